@@ -1,0 +1,43 @@
+"""The types of the compiled encoder, for type checkers and readers. `native/encoder.py` implements them."""
+
+from collections.abc import Iterable, Mapping, Set
+from typing import Any, Literal, Protocol, overload
+
+Action = Literal["error", "parse", "text"]
+# One action for all special tokens; or a set of those to parse; or an action for each added token that it names.
+# A special token that is not named raises, and any other added token is parsed.
+Special = Action | Set[str] | Mapping[str, Action]
+
+
+class Policy(Protocol):
+    """A checked `special=` argument, which later calls take at no cost."""
+
+    def within(self, ranges: Iterable[tuple[int, int]]) -> "Policy":
+        """A policy for one text: this one holds for a token that overlaps a range, and any other token is parsed.
+
+        The ranges are (start, end) indices of characters, in order.
+        """
+
+
+class Encoder(Protocol):
+    _tables: dict[str, Any]
+    _special: Special
+
+    def __init__(self, tables: dict[str, Any], special: Special) -> None: ...
+
+    def policy(self, special: Special | Policy | None = None) -> Policy: ...
+
+    def encode(
+        self, text: str, *, bos: bool = False, eos: bool = False, special: Special | Policy | None = None
+    ) -> list[int]: ...
+
+    @overload
+    def spans(
+        self, text: str, *, special: Special | Policy | None = None, words: Literal[False] = False
+    ) -> list[tuple[int, int, int]]: ...
+    @overload
+    def spans(
+        self, text: str, *, special: Special | Policy | None = None, words: Literal[True]
+    ) -> list[tuple[int, int, int, int]]: ...
+
+    def _count(self, text: str, policy: Policy) -> int: ...

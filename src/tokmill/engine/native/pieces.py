@@ -1,0 +1,60 @@
+"""The exact path is a list of stages, each of which turns a list of pieces of text into another."""
+
+import cython as c
+from cython.cimports.libc.stdint import uint32_t as u32
+
+from tokmill.engine.native.memory import Arena, Buffer, extend
+
+# Bits of `Piece.edges`. An edge without its bit is a cut: the text goes on there, in another chunk, so a stage adds
+# no prefix, strips nothing and sees no `$`.
+HEAD = c.declare(c.const[u32], 1)
+TAIL = c.declare(c.const[u32], 2)
+NONE = c.declare(c.const[u32], 0x1FFFFF)  # no id
+MAX_PIECE = c.declare(c.const[c.size_t], 1 << 30)  # bytes
+
+# The bytes of the caller's text from which one byte of a piece came. They are whole characters.
+Origin = c.struct(start=u32, end=u32)
+# `text` is valid UTF-8 that no stage may change, with SLACK readable bytes after it. `origin` has an item for each
+# byte, or is NULL when nobody asks. `owner` numbers the chunk. `token` is NONE, or the id of the added token that this
+# piece is: stages pass such a piece on as it is.
+Piece = c.struct(text=c.p_uchar, origin=c.pointer[Origin], size=u32, owner=u32, edges=u32, token=u32)
+# One thread's scratch: the arena holds rewritten text until its block is done, and a stage may use `spare` as it likes.
+Scratch = c.struct(arena=Arena, spare=Buffer[2])
+
+
+@c.cclass
+class Stage:
+    """Immutable, and shared between threads. It is made from a dict of tables, which it keeps alive."""
+
+    tables: dict
+
+    @c.cfunc
+    @c.nogil
+    def run(
+        self, pieces: c.pointer[Piece], count: c.size_t, out: c.pointer[Buffer], scratch: c.pointer[Scratch]
+    ) -> c.int:
+        """Appends to `out` what the pieces become, in order. No piece is empty, coming in or going out."""
+        return 0
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+def add_piece(out: c.pointer[Buffer], like: c.pointer[Piece]) -> c.pointer[Piece]:
+    """Appends a copy of a piece, for the caller to change."""
+    piece: c.pointer[Piece] = c.cast(c.pointer[Piece], extend(out, c.sizeof(Piece)))
+    piece[0] = like[0]
+    return piece
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+def add_slice(out: c.pointer[Buffer], whole: c.pointer[Piece], start: u32, end: u32, edges: u32) -> c.int:
+    """Appends a part of a piece, unless it is empty."""
+    if start < end:
+        piece: c.pointer[Piece] = add_piece(out, whole)
+        piece.text, piece.size, piece.edges = whole.text + start, end - start, edges
+        if whole.origin != c.NULL:
+            piece.origin = whole.origin + start
+    return 0

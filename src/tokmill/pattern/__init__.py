@@ -1,0 +1,1 @@
+"""Regular expressions, read as the reference libraries read them."""

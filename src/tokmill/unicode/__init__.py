@@ -1,0 +1,1 @@
+"""Unicode data, in the versions that the reference libraries use."""

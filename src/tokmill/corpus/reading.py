@@ -1,0 +1,89 @@
+"""Reads documents from text, JSON Lines, Parquet and Arrow files, for `count`, `train` and `pack` alike."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from tokmill.corpus import blocks
+from tokmill.corpus.blocks import Block, Cut, Piece, Reading
+from tokmill.corpus.inputs import Input, Sources, find_inputs
+from tokmill.corpus.jsonl import jsonl_pieces
+from tokmill.corpus.streams import Stream
+from tokmill.corpus.text import text_pieces
+from tokmill.errors import ArgumentError, ArgumentTypeError, CorpusError
+
+__all__ = ["INPUT_FORMATS", "Block", "Input", "Reading", "find_inputs", "read_blocks", "read_documents"]
+
+INPUT_FORMATS = ("text", "jsonl", "parquet", "arrow")
+DEFAULT = Reading()
+
+
+def read_documents(sources: Sources, reading: Reading = DEFAULT) -> Iterator[str]:
+    """Each document, whole."""
+    for block in read_blocks(sources, reading):
+        yield from block.texts()
+
+
+def read_blocks(
+    sources: Sources,
+    reading: Reading = DEFAULT,
+    *,
+    cut: Cut | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> Iterator[Block]:
+    """Blocks of about a megabyte. With `cut`, a long document of a text file comes in parts, in bounded memory.
+
+    `progress` is given each block's share of its file's `size`. A bad record is an error that names its file and line.
+    """
+    check_reading(reading)
+    for source in find_inputs(sources):
+        lines = 0
+        for piece in pieces(source, reading, cut):
+            block = piece.parse()
+            if block.bad:
+                raise CorpusError(f"{place(source, lines + block.bad[0].line)}: {block.bad[0].problem}.")
+            lines += block.lines
+            if progress:
+                progress(piece.stored)
+            yield block
+
+
+def pieces(source: Input, reading: Reading, cut: Cut | None = None) -> Iterator[Piece]:
+    kind = reading.input_format or source.kind
+    if kind in ("parquet", "arrow"):
+        from tokmill.corpus.tables import table_pieces
+
+        yield from table_pieces(source, kind, reading)
+        return
+    with source.open() as file:
+        stream = Stream(source, file, reading.encoding)
+        is_small = source.size and not source.is_compressed and source.size < blocks.BLOCK_BYTES
+        data = stream.read_text(b"", (source.size or 0) + 4 if is_small else blocks.BLOCK_BYTES)
+        if kind == "jsonl" or (kind == "json" and _starts_with_record(data, reading.field)):
+            yield from jsonl_pieces(stream, data, reading)
+        else:
+            yield from text_pieces(stream, data, reading, cut)
+
+
+def place(source: Input, line: int) -> str:
+    return f"{source.name}, {'row' if source.kind in ('parquet', 'arrow') else 'line'} {line}"
+
+
+def check_reading(reading: Reading) -> None:
+    for name, value in reading._asdict().items():
+        if not isinstance(value, str) and (value is not None or name == "field"):
+            raise ArgumentTypeError(f"{name} must be a str, not {type(value).__name__}.")
+        if value is not None and (not value or value.encode(errors="replace").decode() != value):
+            raise ArgumentError(f"{name} is {value!r}. Give some valid text, or leave it out.")
+    if reading.input_format not in (None, *INPUT_FORMATS):
+        raise ArgumentError(f"input_format is {reading.input_format!r}. Use one of: {', '.join(INPUT_FORMATS)}.")
+    try:
+        "a".encode(reading.encoding or "utf-8")
+    except (LookupError, ValueError):
+        raise ArgumentError(f"{reading.encoding!r} is not an encoding. Use one like utf-16 or latin-1.") from None
+
+
+def _starts_with_record(data: bytearray, field: str) -> bool:
+    """C4 and Megatron name JSON Lines `.json`, and so is a settings file named, which is text."""
+    line = data.lstrip().partition(b"\n")[0]
+    return line.startswith(b"{") and f'"{field}"'.encode() in line

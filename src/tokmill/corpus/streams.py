@@ -1,0 +1,144 @@
+"""The bytes of a file, decompressed and in UTF-8, without a byte-order mark."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import sys
+from typing import Any, BinaryIO
+
+from tokmill.corpus.inputs import Input
+from tokmill.errors import CorpusError, LimitError
+
+GZIP = b"\x1f\x8b"
+ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")  # pzstd starts with a skippable frame
+ZSTD_WINDOW_LOG = 31  # `zstd --long=31`, as the Pushshift dumps use
+OTHER_ARCHIVES = {b"PK\x03\x04": "zip", b"\xfd7zXZ": "xz", b"BZh91AY": "bzip2", b"\x04\x22\x4d\x18": "lz4"}
+MAX_EXPANSION = 1000
+FREE_EXPANSION_BYTES = 1 << 28
+HEAD_BYTES = 4096
+
+# What cannot be decoded becomes a lone surrogate, so that the record that holds it is found to be bad.
+codecs.register_error("tokmill.mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+
+
+class _Counted(io.RawIOBase):
+    """Counts what is read from a file, whose first bytes can be seen beforehand even if it is a pipe."""
+
+    def __init__(self, file: Any) -> None:
+        self.file, self.count = file, 0
+        self.head = self.unread = file.read(HEAD_BYTES)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if size := min(len(self.unread), len(buffer)):
+            buffer[:size], self.unread = self.unread[:size], self.unread[size:]
+        else:
+            size = self.file.readinto(buffer)
+        self.count += size
+        return size
+
+
+def is_archive(head: bytes) -> bool:
+    return head.startswith((GZIP, *ZSTD))
+
+
+class Stream:
+    """Reads until `ended`. If an archive ends too soon, all before that is given, and `damage` says what is wrong."""
+
+    def __init__(self, source: Input, file: BinaryIO, encoding: str | None) -> None:
+        self.source, self.ended, self.damage = source, False, ""
+        self._stored = _Counted(file)
+        self._reported = self._expanded = 0
+        self._errors: tuple[type[Exception], ...] = ()
+        self._read_into = self._decompressed().readinto1 if is_archive(self._stored.head) else self._stored.readinto
+        self._decoder = None
+        if encoding and not codecs.lookup(encoding).name.startswith("utf-8"):
+            self._decoder = codecs.getincrementaldecoder(encoding)("tokmill.mark")
+        self._is_stated = bool(encoding)
+        if source.is_compressed and not self._stored.head:
+            self._fail("it is empty")
+
+    def _decompressed(self) -> Any:
+        if self._stored.head.startswith(GZIP):
+            import gzip
+            import zlib
+
+            self._errors = (EOFError, gzip.BadGzipFile, zlib.error)
+            return gzip.GzipFile(fileobj=self._stored)
+        if sys.version_info >= (3, 14):
+            from compression import zstd
+        else:
+            from backports import zstd
+        self._errors = (EOFError, zstd.ZstdError)
+        return zstd.ZstdFile(self._stored, options={zstd.DecompressionParameter.window_log_max: ZSTD_WINDOW_LOG})
+
+    def progress(self) -> int:
+        """How many stored bytes were read since the last call."""
+        before, self._reported = self._reported, self._stored.count
+        return self._reported - before
+
+    def read_bytes(self, before: bytes | bytearray, size: int) -> bytearray:
+        """`before`, and then `size` more bytes, or fewer at the end."""
+        buffer = bytearray(len(before) + size)
+        filled = len(before)
+        with memoryview(buffer) as view:
+            view[:filled] = before
+            try:
+                while filled < len(view) and not self.ended:
+                    with view[filled:] as rest:
+                        count = self._read_into(rest)
+                    filled, self.ended = filled + count, not count
+            except self._errors as error:
+                self._fail(str(error))
+        self._expanded += filled - len(before)
+        if self._expanded > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * self._stored.count):
+            raise LimitError(
+                f"{self.source.name} expands to over {MAX_EXPANSION:,} times its size, as a compressed bomb does. "
+                "If you trust it, decompress it first."
+            )
+        return buffer if filled == len(buffer) else buffer[:filled]
+
+    def read_text(self, before: bytes | bytearray, size: int) -> bytearray:
+        """As `read_bytes`, in UTF-8 that is still to be validated."""
+        is_start = not self._expanded
+        if self._decoder is None:
+            data = self.read_bytes(before, size)
+        else:
+            try:
+                text = self._decoder.decode(self.read_bytes(b"", size), self.ended)
+            except UnicodeError as error:  # such as UTF-16 with no byte-order mark, which no error handler is told of
+                raise CorpusError(f"Cannot decode {self.source.name}: {error}. Pass another --encoding.") from None
+            data = bytearray(before) + text.encode("utf-8", "surrogatepass")
+        if is_start:
+            if not self._is_stated:
+                _refuse_other_content(self.source, bytes(data[:HEAD_BYTES]))
+            if data.startswith(codecs.BOM_UTF8):
+                del data[: len(codecs.BOM_UTF8)]
+        return data
+
+    def _fail(self, cause: str) -> None:
+        self.ended = True
+        self.damage = f"the archive is cut off or damaged ({cause}). Get the file again"
+
+
+def _refuse_other_content(source: Input, head: bytes) -> None:
+    for magic, archive in (*OTHER_ARCHIVES.items(), (b"ustar", "tar")):
+        if head.startswith(magic, 257 if archive == "tar" else 0) and (archive != "tar" or b"\0" in head[:257]):
+            raise CorpusError(f"{source.name} is a {archive} archive. Unpack it; only gzip and zstd are read directly.")
+    if encoding := _wide_encoding(head):
+        raise CorpusError(f"{source.name} is {encoding.upper()} text, not UTF-8. Pass --encoding {encoding}.")
+
+
+def _wide_encoding(head: bytes) -> str | None:
+    """Without a byte-order mark, English in UTF-16 is valid UTF-8 in which every other byte is NUL."""
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    even, odd = head[::2].count(0), head[1::2].count(0)
+    if len(head) >= 8 and max(even, odd) > len(head) * 0.4 and min(even, odd) < len(head) * 0.05:
+        return "utf-16-le" if odd > even else "utf-16-be"
+    return None

@@ -22,3 +22,6 @@ cdef extern from "sys/mman.h" nogil:
 
 cdef extern from "stdlib.h" nogil:
     int posix_memalign(void**, size_t, size_t)
+
+cdef extern from "Python.h":
+    bint is_ascii_string "PyUnicode_IS_ASCII"(object)

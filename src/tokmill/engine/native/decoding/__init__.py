@@ -1,0 +1,1 @@
+"""Ids to text. `decoder` is the unit; `tokmill.engine.tables.decoder` describes its tables."""

@@ -142,7 +142,7 @@ class CharacterReader:
         name = re.sub("[ _-]", "", spelling).lower()
         if name == "word" and self.is_onig:
             return self.word(in_brackets)
-        kinds = ["gc", "sc", "is", "posix"] if self.is_onig else ["gc", "sc", "is"]
+        kinds = ["gc", "sc", "posix", "is"] if self.is_onig else ["is", "gc", "sc"]
         if not self.is_onig:
             kind, _, value = name.replace(":", "=").partition("=")
             kinds, name = (

@@ -1,0 +1,78 @@
+"""What a pattern does at a cut, read from its automaton."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+
+from tokmill.engine.tables.context import Context
+from tokmill.pattern.automaton import CUT, DEAD, END, START, Automaton
+from tokmill.unicode.sets import LAST_CODE_POINT, Ranges, intersection, union
+
+
+@dataclass(frozen=True)
+class Side:
+    """The characters next to a cut that may lie inside a match, and those that may lie in a gap between matches."""
+
+    matched: Ranges
+    unmatched: Ranges
+
+
+def sides(automaton: Automaton, context: Context, left_has_tail: bool) -> tuple[Side, Side] | None:
+    """The left and right side, if the pattern finds the same matches with the cut as without it. Otherwise None.
+
+    A search that starts right of the cut never looks back, and one that dies left of it sees no difference. That leaves
+    the searches that are alive at the cut. Each must decide alike whether a match ends there, and find no longer one.
+    """
+    steps, edge = automaton.steps, END if left_has_tail else CUT
+    last, first = _classes(automaton, context.last), _classes(automaton, context.first)
+    second = _classes(automaton, context.second) | ({END} if context.no_second else set())
+    arrivals = {column: {row[column] >> 1 for row in steps} - {DEAD} for column in last}
+
+    def may_match(state: int) -> bool:
+        """After the first character on the right. Every state but the dead one leads to some match."""
+        return any(steps[state][column] for column in second)
+
+    def must_match(state: int) -> bool:
+        return all(steps[state][column] & 1 or _always_ends(steps[steps[state][column] >> 1]) for column in second)
+
+    for state in set().union(*arrivals.values()):
+        row = steps[state]
+        for column in first | ({END} if context.no_first else set()):
+            if row[column] & 1 != row[edge] & 1 or may_match(row[column] >> 1):
+                return None
+
+    opened = [step >> 1 for step in steps[START]]
+    ends_match = {column for column in last if any(steps[state][edge] & 1 for state in arrivals[column])}
+    ends_gap = {column for column in last if not steps[opened[column]][edge] & 1}
+    starts_match = {column for column in first if may_match(opened[column])}
+    starts_gap = {column for column in first if not must_match(opened[column])}
+
+    def among(ranges: Ranges, classes: set[int], chosen: set[int]) -> Ranges:
+        return ranges if chosen == classes else _members(automaton, ranges, chosen)
+
+    return (
+        Side(among(context.last, last, ends_match), among(context.last, last, ends_gap)),
+        Side(among(context.first, first, starts_match), among(context.first, first, starts_gap)),
+    )
+
+
+def _always_ends(row: list[int]) -> bool:
+    return all(step & 1 for step in row)
+
+
+def _runs_between(automaton: Automaton, low: int, high: int) -> list[tuple[int, int]]:
+    runs = automaton.classes
+    return runs[bisect_left(runs, (low + 1,)) - 1 : bisect_left(runs, (high + 1,))]
+
+
+def _classes(automaton: Automaton, ranges: Ranges) -> set[int]:
+    return {column for low, high in ranges for _, column in _runs_between(automaton, low, high)}
+
+
+def _members(automaton: Automaton, ranges: Ranges, classes: set[int]) -> Ranges:
+    """The characters of `ranges` that belong to these classes."""
+    if not classes:
+        return ()
+    runs = _runs_between(automaton, ranges[0][0], ranges[-1][1])
+    ends = [point - 1 for point, _ in runs[1:]] + [LAST_CODE_POINT]
+    spans = union((point, end) for (point, column), end in zip(runs, ends, strict=True) if column in classes)
+    return intersection(ranges, spans)

@@ -5,6 +5,7 @@ A reader has two stages. It cuts a file into `Piece`s, in order, which is cheap.
 
 from __future__ import annotations
 
+import codecs
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, pairwise
@@ -31,24 +32,33 @@ class Reading(NamedTuple):
     end_marker: str | None = None
 
 
+class Span(NamedTuple):
+    """The records of a file that start from byte `start` up to byte `stop`. Spans that meet share and miss none."""
+
+    source: Input
+    start: int = 0
+    stop: int | None = None
+
+
 class BadRecord(NamedTuple):
-    """`line` counts from 1 in its block. It is a row in a table. Part of a record that is not `skippable` is out."""
+    """`line` counts from 1 in its block. In a table it is a row."""
 
     line: int
     problem: str
-    skippable: bool = True
 
 
 class Block(NamedTuple):
     """Document `i` is the valid UTF-8 `data[bounds[i]:bounds[i + 1]]`. `bounds` is a buffer of int64.
 
-    With `continues`, the last document goes on as the first of the next block.
+    A part of a long document is alone in its block. It is `continued` from the block before, or `continues` in the
+    next, or both.
     """
 
     data: Bytes
     bounds: array[int] | memoryview
     lines: int = 0
     bad: Sequence[BadRecord] = ()
+    continued: bool = False
     continues: bool = False
 
     def texts(self) -> Iterator[str]:
@@ -57,22 +67,27 @@ class Block(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """Whole records that are not parsed yet. They took about `stored` bytes of their file."""
+    """`size` bytes of records that are not parsed yet. They took about `stored` bytes of their file."""
 
     parse: Callable[[], Block]
+    size: int
     stored: int
 
 
-def block_of(documents: Sequence[Bytes], lines: int, bad: Sequence[BadRecord] = (), continues: bool = False) -> Block:
-    return Block(b"".join(documents), array("q", accumulate(map(len, documents), initial=0)), lines, bad, continues)
+def block_of(documents: Sequence[Bytes], lines: int, bad: Sequence[BadRecord] = ()) -> Block:
+    return Block(b"".join(documents), array("q", accumulate(map(len, documents), initial=0)), lines, bad)
 
 
-def bad_piece(problem: str, skippable: bool = True) -> Piece:
-    return Piece(lambda: block_of([], 0, [BadRecord(1, problem, skippable)]), 0)
+def bad_piece(problem: str, lines: int = 0, continued: bool = False) -> Piece:
+    return Piece(lambda: block_of([], lines, [BadRecord(1, problem)])._replace(continued=continued), 0, 0)
+
+
+def is_utf8(encoding: str | None) -> bool:
+    return encoding is None or codecs.lookup(encoding).name.startswith("utf-8")
 
 
 def not_text(reading: Reading) -> str:
-    if reading.encoding:
+    if not is_utf8(reading.encoding):
         return f"it is not valid {reading.encoding}. Name the file's real encoding with --encoding"
     return "it is not valid UTF-8. If the file is Latin-1 or Windows text, pass --encoding latin-1 or --encoding cp1252"
 
@@ -80,3 +95,8 @@ def not_text(reading: Reading) -> str:
 def check_document_size(file: Input, size: int, remedy: str) -> None:
     if size > MAX_DOCUMENT_BYTES:
         raise LimitError(f"{file.name} holds a document of over {MAX_DOCUMENT_BYTES >> 20} MiB, the limit. {remedy}.")
+
+
+def next_read(kept: int) -> int:
+    """Reads grow with a record that has not ended, so that scanning it again and again takes linear time."""
+    return max(BLOCK_BYTES, min(kept, MAX_DOCUMENT_BYTES // 4))

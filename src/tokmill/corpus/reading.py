@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from tokmill.corpus import blocks
-from tokmill.corpus.blocks import Block, Cut, Piece, Reading
+from tokmill.corpus.blocks import Block, Cut, Piece, Reading, Span, is_utf8
 from tokmill.corpus.inputs import Input, Sources, find_inputs
-from tokmill.corpus.jsonl import jsonl_pieces
-from tokmill.corpus.streams import Stream
+from tokmill.corpus.jsonl import jsonl_pieces, whole_lines
+from tokmill.corpus.streams import HEAD_BYTES, Stream, is_archive
 from tokmill.corpus.text import text_pieces
 from tokmill.errors import ArgumentError, ArgumentTypeError, CorpusError
 
@@ -38,7 +38,7 @@ def read_blocks(
     check_reading(reading)
     for source in find_inputs(sources):
         lines = 0
-        for piece in pieces(source, reading, cut):
+        for piece in pieces(Span(source), reading, cut):
             block = piece.parse()
             if block.bad:
                 raise CorpusError(f"{place(source, lines + block.bad[0].line)}: {block.bad[0].problem}.")
@@ -48,18 +48,31 @@ def read_blocks(
             yield block
 
 
-def pieces(source: Input, reading: Reading, cut: Cut | None = None) -> Iterator[Piece]:
+def is_divisible(source: Input, reading: Reading) -> bool:
+    """Whether a span of the file can be read without what comes before it."""
+    kind = reading.input_format or source.kind
+    if source.size is None or source.is_compressed or kind in ("text", "arrow") or not is_utf8(reading.encoding):
+        return False
+    with source.open() as file:
+        head = file.read(HEAD_BYTES)
+    return not is_archive(head) and (kind != "json" or _starts_with_record(head, reading.field))
+
+
+def pieces(span: Span, reading: Reading, cut: Cut | None = None) -> Iterator[Piece]:
+    """Where a piece ends depends on nothing but the arguments and the file's content."""
+    source = span.source
     kind = reading.input_format or source.kind
     if kind in ("parquet", "arrow"):
         from tokmill.corpus.tables import table_pieces
 
-        yield from table_pieces(source, kind, reading)
+        yield from table_pieces(span, kind, reading)
         return
     with source.open() as file:
-        stream = Stream(source, file, reading.encoding)
+        within = None if span.stop is None else whole_lines(source, file, span.start, span.stop)
+        stream = Stream(source, file, reading.encoding, within)
         is_small = source.size and not source.is_compressed and source.size < blocks.BLOCK_BYTES
         data = stream.read_text(b"", (source.size or 0) + 4 if is_small else blocks.BLOCK_BYTES)
-        if kind == "jsonl" or (kind == "json" and _starts_with_record(data, reading.field)):
+        if kind == "jsonl" or within is not None or (kind == "json" and _starts_with_record(data, reading.field)):
             yield from jsonl_pieces(stream, data, reading)
         else:
             yield from text_pieces(stream, data, reading, cut)
@@ -83,7 +96,7 @@ def check_reading(reading: Reading) -> None:
         raise ArgumentError(f"{reading.encoding!r} is not an encoding. Use one like utf-16 or latin-1.") from None
 
 
-def _starts_with_record(data: bytearray, field: str) -> bool:
+def _starts_with_record(data: bytes | bytearray, field: str) -> bool:
     """C4 and Megatron name JSON Lines `.json`, and so is a settings file named, which is text."""
     line = data.lstrip().partition(b"\n")[0]
     return line.startswith(b"{") and f'"{field}"'.encode() in line

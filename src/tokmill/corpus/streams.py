@@ -7,6 +7,7 @@ import io
 import sys
 from typing import Any, BinaryIO
 
+from tokmill.corpus.blocks import is_utf8
 from tokmill.corpus.inputs import Input
 from tokmill.errors import CorpusError, LimitError
 
@@ -15,7 +16,7 @@ ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")  # pzstd starts with a skippab
 ZSTD_WINDOW_LOG = 31  # `zstd --long=31`, as the Pushshift dumps use
 OTHER_ARCHIVES = {b"PK\x03\x04": "zip", b"\xfd7zXZ": "xz", b"BZh91AY": "bzip2", b"\x04\x22\x4d\x18": "lz4"}
 MAX_EXPANSION = 1000
-FREE_EXPANSION_BYTES = 1 << 28
+FREE_EXPANSION_BYTES = 1 << 27
 HEAD_BYTES = 4096
 
 # What cannot be decoded becomes a lone surrogate, so that the record that holds it is found to be bad.
@@ -25,9 +26,9 @@ codecs.register_error("tokmill.mark", lambda error: ("\udcff", error.end))  # ty
 class _Counted(io.RawIOBase):
     """Counts what is read from a file, whose first bytes can be seen beforehand even if it is a pipe."""
 
-    def __init__(self, file: Any) -> None:
-        self.file, self.count = file, 0
-        self.head = self.unread = file.read(HEAD_BYTES)
+    def __init__(self, file: Any, limit: int) -> None:
+        self.file, self.limit, self.count = file, limit, 0
+        self.head = self.unread = file.read(min(limit, HEAD_BYTES))
 
     def readable(self) -> bool:
         return True
@@ -36,7 +37,7 @@ class _Counted(io.RawIOBase):
         if size := min(len(self.unread), len(buffer)):
             buffer[:size], self.unread = self.unread[:size], self.unread[size:]
         else:
-            size = self.file.readinto(buffer)
+            size = self.file.readinto(memoryview(buffer)[: self.limit - self.count])
         self.count += size
         return size
 
@@ -45,19 +46,33 @@ def is_archive(head: bytes) -> bool:
     return head.startswith((GZIP, *ZSTD))
 
 
-class Stream:
-    """Reads until `ended`. If an archive ends too soon, all before that is given, and `damage` says what is wrong."""
+def check_expansion(source: Input, stored: int, expanded: int) -> None:
+    if expanded > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * stored):
+        raise LimitError(
+            f"{source.name} expands to over {MAX_EXPANSION:,} times its size, as a compressed bomb does. "
+            "If you trust it, decompress it first."
+        )
 
-    def __init__(self, source: Input, file: BinaryIO, encoding: str | None) -> None:
+
+class Stream:
+    """Reads until `ended`. If an archive ends too soon, all before that is given, and `damage` says what is wrong.
+
+    `within` is a range of a file that is not compressed.
+    """
+
+    def __init__(self, source: Input, file: BinaryIO, encoding: str | None, within: range | None = None) -> None:
         self.source, self.ended, self.damage = source, False, ""
-        self._stored = _Counted(file)
+        if within is not None:
+            file.seek(within.start)
+        self._is_at_start = within is None or within.start == 0
+        self._stored = _Counted(file, sys.maxsize if within is None else len(within))
         self._reported = self._expanded = 0
         self._errors: tuple[type[Exception], ...] = ()
-        self._read_into = self._decompressed().readinto1 if is_archive(self._stored.head) else self._stored.readinto
+        is_packed = within is None and is_archive(self._stored.head)
+        self._read_into = self._decompressed().readinto1 if is_packed else self._stored.readinto
         self._decoder = None
-        if encoding and not codecs.lookup(encoding).name.startswith("utf-8"):
+        if encoding and not is_utf8(encoding):
             self._decoder = codecs.getincrementaldecoder(encoding)("tokmill.mark")
-        self._is_stated = bool(encoding)
         if source.is_compressed and not self._stored.head:
             self._fail("it is empty")
 
@@ -94,16 +109,11 @@ class Stream:
             except self._errors as error:
                 self._fail(str(error))
         self._expanded += filled - len(before)
-        if self._expanded > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * self._stored.count):
-            raise LimitError(
-                f"{self.source.name} expands to over {MAX_EXPANSION:,} times its size, as a compressed bomb does. "
-                "If you trust it, decompress it first."
-            )
+        check_expansion(self.source, self._stored.count, self._expanded)
         return buffer if filled == len(buffer) else buffer[:filled]
 
     def read_text(self, before: bytes | bytearray, size: int) -> bytearray:
         """As `read_bytes`, in UTF-8 that is still to be validated."""
-        is_start = not self._expanded
         if self._decoder is None:
             data = self.read_bytes(before, size)
         else:
@@ -112,8 +122,9 @@ class Stream:
             except UnicodeError as error:  # such as UTF-16 with no byte-order mark, which no error handler is told of
                 raise CorpusError(f"Cannot decode {self.source.name}: {error}. Pass another --encoding.") from None
             data = bytearray(before) + text.encode("utf-8", "surrogatepass")
-        if is_start:
-            if not self._is_stated:
+        if self._is_at_start:
+            self._is_at_start = False
+            if self._decoder is None:
                 _refuse_other_content(self.source, bytes(data[:HEAD_BYTES]))
             if data.startswith(codecs.BOM_UTF8):
                 del data[: len(codecs.BOM_UTF8)]

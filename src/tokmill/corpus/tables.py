@@ -2,42 +2,46 @@
 
 from __future__ import annotations
 
-import io
 import tempfile
 from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from importlib.util import find_spec
 from typing import Any, BinaryIO
 
 from tokmill.corpus import blocks
-from tokmill.corpus.blocks import BadRecord, Block, Piece, Reading
+from tokmill.corpus.blocks import BadRecord, Block, Piece, Reading, Span
 from tokmill.corpus.inputs import Input
-from tokmill.corpus.streams import Stream
+from tokmill.corpus.streams import Stream, check_expansion
 from tokmill.errors import CorpusError
 
 MAX_BATCH_ROWS = 1024
 
 
-def table_pieces(source: Input, kind: str, reading: Reading) -> Iterator[Piece]:
-    try:
-        import pyarrow
-    except ImportError:
-        raise CorpusError(f"Reading {source.name} needs pyarrow. Install it: pip install 'tokmill[parquet]'") from None
+def table_pieces(span: Span, kind: str, reading: Reading) -> Iterator[Piece]:
+    source = span.source
+    if not find_spec("pyarrow"):
+        raise CorpusError(f"Reading {source.name} needs pyarrow. Install it with: pip install 'tokmill[parquet]'")
     with source.open() as stored:
         try:
             with _seekable(source, stored) as file:
-                for column, share in (_parquet if kind == "parquet" else _arrow)(source, file, reading.field):
-                    rows = max(1, len(column) * blocks.BLOCK_BYTES // max(1, column.nbytes))
-                    for start in range(0, len(column), rows):
-                        part = column.slice(start, rows)
-                        size = int((source.size or 0) * share * len(part) / len(column))
-                        yield Piece(partial(_parse, source, part, reading), size)
-        except (pyarrow.ArrowException, OSError, EOFError, UnicodeDecodeError) as error:
-            if getattr(error, "errno", None):  # the system failed, not the file
-                raise
-            cause = ascii(" ".join(str(error).split()))[1:-1]
-            yield blocks.bad_piece(f"the file is cut off, or is not {kind.title()} ({cause}). Get it again")
+                yield from (_parquet if kind == "parquet" else _arrow)(span, file, reading)
+        except Exception as error:
+            piece = _damaged(error, kind.title())
+            if span.start == 0:  # the other spans meet the same fault
+                yield piece
+
+
+def _damaged(error: Exception, kind: str, rows: int = 0) -> Piece:
+    import pyarrow
+
+    is_content = isinstance(error, pyarrow.ArrowException | OSError | EOFError | UnicodeDecodeError)
+    if not is_content or getattr(error, "errno", None):
+        raise error
+    cause = ascii(" ".join(str(error).split()))[1:-1]
+    extent = f"{rows:,} rows from here cannot be read" if rows else "nothing from here on can be read"
+    return blocks.bad_piece(f"{extent}: the file is cut off, damaged or not {kind} ({cause}). Get it again", rows)
 
 
 @contextmanager
@@ -56,29 +60,54 @@ def _seekable(source: Input, file: BinaryIO) -> Iterator[BinaryIO]:
         yield copy
 
 
-def _parquet(source: Input, file: BinaryIO, field: str) -> Iterator[tuple[Any, float]]:
-    """Runs of the column, each with its share of the file."""
+def _parquet(span: Span, file: BinaryIO, reading: Reading) -> Iterator[Piece]:
+    """Row groups are dealt to spans as if they were all of one size."""
     from pyarrow.parquet import ParquetFile
 
+    source, size = span.source, span.source.size or 0
     table = ParquetFile(file, buffer_size=blocks.BLOCK_BYTES, pre_buffer=False)
-    _check_column(source, table.schema_arrow, field)
+    _check_column(source, table.schema_arrow, reading.field)
     for number in range(table.num_row_groups):
+        if span.stop is not None and not span.start <= number * size // table.num_row_groups < span.stop:
+            continue
         group = table.metadata.row_group(number)
-        rows = max(1, min(MAX_BATCH_ROWS, group.num_rows * blocks.BLOCK_BYTES // max(1, group.total_byte_size)))
-        for batch in table.iter_batches(rows, [number], [field], use_threads=False):
-            yield batch.column(field), batch.num_rows / max(1, table.metadata.num_rows)
+        check_expansion(
+            source, sum(group.column(i).total_compressed_size for i in range(group.num_columns)), group.total_byte_size
+        )
+        unread = group.num_rows
+        rows = max(1, min(MAX_BATCH_ROWS, unread * blocks.BLOCK_BYTES // max(1, group.total_byte_size)))
+        try:
+            for batch in table.iter_batches(rows, [number], [reading.field], use_threads=False):
+                yield from _sliced(source, batch, reading, size * batch.num_rows // max(1, table.metadata.num_rows))
+                unread -= batch.num_rows
+        except Exception as error:
+            yield _damaged(error, "Parquet", unread)
 
 
-def _arrow(source: Input, file: BinaryIO, field: str) -> Iterator[tuple[Any, float]]:
+def _arrow(span: Span, file: BinaryIO, reading: Reading) -> Iterator[Piece]:
     from pyarrow import ipc
 
     is_stream = file.read(6) != b"ARROW1"  # `datasets` writes streams
-    size = file.seek(0, io.SEEK_END)
     file.seek(0)
     table = ipc.open_stream(file) if is_stream else ipc.open_file(file)
-    _check_column(source, table.schema, field)
+    _check_column(span.source, table.schema, reading.field)
+    unread = span.source.size or 0
     for batch in table if is_stream else map(table.get_batch, range(table.num_record_batches)):
-        yield batch.column(field), batch.nbytes / size if is_stream else 1 / table.num_record_batches
+        stored = min(
+            unread, batch.get_total_buffer_size() if is_stream else (span.source.size or 0) // table.num_record_batches
+        )
+        unread -= stored
+        yield from _sliced(span.source, batch, reading, stored)
+
+
+def _sliced(source: Input, batch: Any, reading: Reading, stored: int) -> Iterator[Piece]:
+    column = batch.column(reading.field)
+    size = max(1, column.get_total_buffer_size())
+    rows = max(1, len(column) * blocks.BLOCK_BYTES // size)
+    for start in range(0, len(column), rows):
+        part = column.slice(start, rows)
+        share = len(part) / len(column)
+        yield Piece(partial(_parse, source, part, reading), int(size * share), int(stored * share))
 
 
 def _check_column(source: Input, schema: Any, field: str) -> None:

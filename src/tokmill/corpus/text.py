@@ -9,43 +9,43 @@ from functools import partial
 from tokmill.corpus import blocks
 from tokmill.corpus.blocks import BadRecord, Block, Cut, Piece, Reading
 from tokmill.corpus.streams import Stream
+from tokmill.engine import compiled
 from tokmill.errors import CorpusError
-
-# A shorter document is never given in parts, so that it can be skipped whole if it is bad.
-LONG_DOCUMENT_BYTES = 1 << 22
 
 
 def text_pieces(stream: Stream, data: bytearray, reading: Reading, cut: Cut | None) -> Iterator[Piece]:
     """`data` is the start of the stream."""
-    separator = (reading.separator or "").encode()
+    separator, marker = (reading.separator or "").encode(), (reading.end_marker or "").encode()
     # A separator or marker that the end of a read cuts through must stay in what is kept for the next.
-    margin = 2 * len(separator) + len((reading.end_marker or "").encode())
+    margin = 2 * len(separator) + len(marker)
     is_open = False
+
+    def piece(documents: list[bytes], continued: bool = False, continues: bool = False) -> Piece:
+        parse = partial(_parse, documents, reading, continued, continues)
+        return Piece(parse, sum(map(len, documents)), stream.progress())
+
     while True:
-        if not separator and reading.end_marker and reading.end_marker.encode() in data:
+        if marker and not separator and marker in data:
             raise CorpusError(
                 f"{stream.source.name} holds {reading.end_marker!r}, which may divide it into documents or be text. "
-                f"To cut it there, pass --separator {reading.end_marker!r}; any other --separator keeps it as text."
+                f"To cut it there, pass --separator {reading.end_marker!r}. Any other --separator keeps it as text."
             )
-        *parts, rest = _split(bytes(data), separator)
-        is_last, continues = stream.ended and not stream.damage, False
-        if is_last:
-            parts.append(rest)
-        elif cut and len(rest) >= (blocks.BLOCK_BYTES if is_open and not parts else LONG_DOCUMENT_BYTES):
-            offset = cut(rest[: len(rest) - margin])
-            if continues := offset > 0:
-                parts, rest = [*parts, rest[:offset]], rest[offset:]
-        longest = max(map(len, [*parts, rest]))
-        blocks.check_document_size(stream.source, longest, "Divide it into documents with --separator")
-        if parts:
-            yield Piece(partial(_parse, parts, reading, is_open, continues), stream.progress())
-            is_open = continues
+        whole = _split(bytes(data), separator)
+        blocks.check_document_size(stream.source, max(map(len, whole)), "Divide it with --separator")
+        rest = b"" if stream.ended and not stream.damage else whole.pop()
+        if is_open and whole:
+            yield piece([whole.pop(0)], continued=True)
+            is_open = False
+        if whole:
+            yield piece(whole)
         if stream.ended:
             break
-        # Reads grow with a long document, so that scanning it again and again takes linear time.
-        data = stream.read_text(rest, max(blocks.BLOCK_BYTES, min(len(rest), blocks.MAX_DOCUMENT_BYTES // 4)))
+        if cut and len(rest) > blocks.BLOCK_BYTES + margin and (offset := cut(rest[:-margin] if margin else rest)):
+            yield piece([rest[:offset]], continued=is_open, continues=True)
+            rest, is_open = rest[offset:], True
+        data = stream.read_text(rest, blocks.next_read(len(rest)))
     if stream.damage:
-        yield blocks.bad_piece(stream.damage, skippable=not is_open)
+        yield blocks.bad_piece(stream.damage, continued=is_open)
 
 
 def _split(data: bytes, separator: bytes) -> list[bytes]:
@@ -57,17 +57,26 @@ def _split(data: bytes, separator: bytes) -> list[bytes]:
     return data.split(separator)
 
 
-def _parse(parts: list[bytes], reading: Reading, is_open: bool, continues: bool) -> Block:
-    documents, bad, lines = [], [], 0
-    separator_lines = (reading.separator or "").count("\n")
-    for number, part in enumerate(parts):
-        is_whole = not (is_open and number == 0) and not (continues and number == len(parts) - 1)
+def _parse(documents: list[bytes], reading: Reading, continued: bool, continues: bool) -> Block:
+    """Like a blank line of JSON Lines, the white space between two separators is not a document."""
+    separator = (reading.separator or "").encode()
+    is_valid, lines = compiled("records").examine(b"\0".join(documents))
+    lines += separator.count(b"\n") * (len(documents) - continues)
+    bad: list[BadRecord] = []
+    if not is_valid:
+        documents = list(_valid(documents, reading, bad))
+    if separator and not (continued or continues):
+        documents = [document for document in documents if document and not document.isspace()]
+    return blocks.block_of(documents, lines, bad)._replace(continued=continued, continues=continues)
+
+
+def _valid(documents: list[bytes], reading: Reading, bad: list[BadRecord]) -> Iterator[bytes]:
+    line = 1
+    for document in documents:
         try:
-            part.isascii() or part.decode()
+            document.decode()
         except UnicodeDecodeError as error:
-            bad.append(BadRecord(lines + part.count(b"\n", 0, error.start) + 1, blocks.not_text(reading), is_whole))
+            bad.append(BadRecord(line + document.count(b"\n", 0, error.start), blocks.not_text(reading)))
         else:
-            if not (is_whole and reading.separator and (not part or part.isspace())):
-                documents.append(part)
-        lines += part.count(b"\n") + separator_lines
-    return blocks.block_of(documents, lines - separator_lines * continues, bad, continues)
+            yield document
+        line += document.count(b"\n") + (reading.separator or "").count("\n")

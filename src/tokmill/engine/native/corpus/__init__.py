@@ -1,0 +1,1 @@
+"""The loops of reading and packing a corpus."""

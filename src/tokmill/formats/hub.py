@@ -1,0 +1,60 @@
+"""A source that is neither local nor a known name: a Hugging Face Hub id, or a mistake."""
+
+import difflib
+import os
+import re
+
+from tokmill.errors import LoadError
+from tokmill.formats.known import KNOWN
+from tokmill.formats.sources import COMPANIONS, MERGES, SUFFIXES, TEMPLATE, TEMPLATE_FOLDER, VOCABULARIES
+
+_HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_FILE_SUFFIXES = (*SUFFIXES, ".json", ".txt", ".bpe")
+_USUAL = [VOCABULARIES[0], *COMPANIONS, "generation_config.json", TEMPLATE, f"{TEMPLATE_FOLDER}/*.jinja"]
+_OTHER_VOCABULARIES = [*VOCABULARIES[1:], *MERGES.values(), "*.tiktoken", "tiktoken.model", "tokenizer.model.v*"]
+
+
+def snapshot(source: str | os.PathLike[str], revision: str | None) -> str:
+    """The folder, in the Hub's cache, of a model's tokenizer files. Neither weights nor code are fetched."""
+    name = os.fsdecode(source)
+    if not isinstance(source, str) or not _HUB_ID.fullmatch(name) or name.lower().endswith(_FILE_SUFFIXES):
+        raise LoadError(f"There is no file or folder {name!r}. {_suggestion(name) or 'Check the path.'}")
+    folder = _download(name, revision, _USUAL)
+    if not os.path.isfile(os.path.join(folder, VOCABULARIES[0])):
+        folder = _download(name, revision, _OTHER_VOCABULARIES)
+    return folder
+
+
+def _download(name: str, revision: str | None, patterns: list[str]) -> str:
+    from huggingface_hub import errors, snapshot_download
+    from huggingface_hub.utils import tqdm
+
+    class Silent(tqdm):
+        def __init__(self, *arguments: object, **options: object) -> None:
+            super().__init__(*arguments, **options | {"disable": True})
+
+    try:
+        return str(snapshot_download(name, revision=revision, allow_patterns=patterns, tqdm_class=Silent))
+    except errors.RevisionNotFoundError as error:
+        raise LoadError(f"{name!r} has no revision {revision!r} on the Hub. Give a branch, tag or commit.") from error
+    except errors.GatedRepoError as error:
+        raise LoadError(f"{name!r} is gated. Accept its terms on the Hub, and set HF_TOKEN.") from error
+    except Exception as error:  # the Hub's client lets through the errors of whichever HTTP library it uses
+        cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
+        remedy = _suggestion(name) or "Check the spelling and the connection; a private model needs HF_TOKEN."
+        raise LoadError(
+            f"{name!r} is not a file, a folder or a known name, and the Hub did not supply it ({cause}). {remedy}"
+        ) from error
+
+
+def _suggestion(name: str) -> str:
+    folder, last = os.path.split(os.path.expanduser(name))
+    try:
+        choices = os.listdir(folder or ".")
+    except (OSError, ValueError):
+        choices = []
+    if not folder:
+        choices += KNOWN
+    spelled = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(last.lower(), spelled, n=1)
+    return f"Did you mean {os.path.join(folder, spelled[close[0]])!r}?" if close else ""

@@ -5,6 +5,8 @@ import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
+from outside import DATA
+from references import prepare_tiktoken_cache
 
 settings.register_profile(
     "tokmill", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
@@ -21,7 +23,9 @@ def pytest_configure(config):
     if not hasattr(config, "workerinput"):  # pytest-xdist's workers inherit the folder
         scratch = tempfile.TemporaryDirectory(prefix="tokmill-tests-")
         config.add_cleanup(scratch.cleanup)
-        os.environ["TOKMILL_CACHE"] = scratch.name
+        os.environ["TOKMILL_CACHE"] = os.path.join(scratch.name, "tokmill")
+        if DATA.is_dir():  # known names then load with no network
+            os.environ["TIKTOKEN_CACHE_DIR"] = str(prepare_tiktoken_cache(os.path.join(scratch.name, "tiktoken")))
 
 
 def pytest_collection_modifyitems(config, items):

@@ -14,6 +14,7 @@ import click
 
 import tokmill
 from tokmill.errors import TokmillError
+from tokmill.printing import printable
 
 if TYPE_CHECKING:
     from tokmill.tokenizer import Tokenizer
@@ -71,10 +72,6 @@ def print_json(value: object) -> None:
     import json
 
     write(re.sub("[\x7f-\x9f]", lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False)) + "\n")
-
-
-def printable(text: str) -> str:
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
 @contextmanager

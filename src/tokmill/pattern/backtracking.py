@@ -1,7 +1,7 @@
 """Runs any pattern on the `regex` library, with every class spelled out so that its Unicode version plays no part."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -34,29 +34,40 @@ def _compiled(pattern: Pattern) -> Any:
 
 def find_matches(pattern: Pattern, text: str) -> list[tuple[int, int]]:
     """The (start, end) of each match, in characters, as the pattern's own engine lists them."""
-    compiled = _compiled(pattern)
-    seconds = BASE_SECONDS + SECONDS_PER_CHARACTER * len(text)
-    try:
-        if pattern.dialect == "python":
-            return [found.span() for found in compiled.finditer(text, timeout=seconds)]
-        return list(_matches_as_in_rust(compiled, text, time.process_time() + seconds))
-    except (TimeoutError, MemoryError):
-        raise LimitError(
-            f"The pattern {pattern.source[:60]!r} backtracks for over {seconds:.0f} s, or out of memory, on a text of "
-            f"{len(text):,} characters. Remove its nested or overlapping repeats."
-        ) from None
-
-
-def _matches_as_in_rust(compiled: Any, text: str, deadline: float) -> Iterator[tuple[int, int]]:
-    """There, the search moves on by a character after an empty match, and none may touch the match before it."""
-    position, last_end = 0, -1
+    compiled, matches = _compiled(pattern), list[tuple[int, int]]()
+    timeout = seconds = BASE_SECONDS + SECONDS_PER_CHARACTER * len(text)
+    deadline = time.thread_time() + seconds
+    position = 0
     while position <= len(text):
-        for found in compiled.finditer(text, position, timeout=max(deadline - time.process_time(), 1e-6)):
-            start, end = found.span()
-            if end != last_end:
-                yield start, (last_end := end)
-            if start == end:
-                position = end + 1
-                break
-        else:
-            return
+        if time.thread_time() > deadline:
+            raise _too_hard(pattern, text, f"{seconds:.0f} s")
+        try:
+            position = _extend(matches, compiled.finditer(text, position, timeout=timeout), pattern) or len(text) + 1
+        except TimeoutError:
+            # The library's clock counts the work of all threads, so this one may have time left.
+            position, timeout = max(position, matches[-1][1] if matches else 0), timeout * 1.25
+        except MemoryError:
+            raise _too_hard(pattern, text, "the memory that a search may take") from None
+    return matches
+
+
+def _extend(matches: list[tuple[int, int]], found: Iterable[Any], pattern: Pattern) -> int | None:
+    """Returns where the search must start afresh, if anywhere.
+
+    Unlike Python, the other engines move on by a character after an empty match, and drop one that touches the last.
+    """
+    is_python = pattern.dialect == "python"
+    for match in found:
+        start, end = span = match.span()
+        if not matches or (span != matches[-1] if is_python else end != matches[-1][1]):
+            matches.append(span)
+        if start == end and not is_python:
+            return end + 1
+    return None
+
+
+def _too_hard(pattern: Pattern, text: str, limit: str) -> LimitError:
+    return LimitError(
+        f"The pattern {pattern.source[:60]!r} needs over {limit} for a text of {len(text):,} characters. "
+        "Remove its nested or overlapping repeats."
+    )

@@ -70,10 +70,13 @@ class CharacterReader:
         if depth > MAX_NESTING:
             raise LimitError(f"{self.where()} nests over {MAX_NESTING} deep. Simplify it.")
 
-    def counted(self, members: Ranges) -> Ranges:
-        self.range_count += len(members)
+    def count(self, ranges_built: int) -> None:
+        self.range_count += ranges_built
         if self.range_count > MAX_RANGES:
             raise LimitError(f"{self.where()} has over {MAX_RANGES:,} ranges of characters in all. Simplify it.")
+
+    def counted(self, members: Ranges) -> Ranges:
+        self.count(len(members))
         return members
 
     def sees(self, text: str | tuple[str, ...]) -> bool:
@@ -103,15 +106,13 @@ class CharacterReader:
         if sum(high - low + 1 for low, high in members) < len(orbits):
             others = [orbits.get(chr(point), "") for low, high in members for point in range(low, high + 1)]
         else:
-            others = [orbit for character, orbit in orbits.items() if contains(members, ord(character))]
-        members = union(members, self.counted(tuple((point, point) for point in map(ord, "".join(others)))))
+            others = [orbit if contains(members, ord(character)) else "" for character, orbit in orbits.items()]
+        self.count(len(others))
+        members = union(members, of_text("".join(others)))
         return union(members, _PYTHON_I) if self.dialect == "python" and intersection(members, _PYTHON_I) else members
 
-    def refuse_long_cases(self, members: Ranges) -> None:
-        if self.is_onig and "i" in self.flags:
-            for character, fold in long_cases().items():
-                if contains(members, ord(character)):
-                    raise self.unsupported(f"case folding between {character!r} and {fold!r}")
+    def unsupported_folding(self, character: str) -> UnsupportedError:
+        return self.unsupported(f"case folding between {character!r} and {long_cases()[character]!r}")
 
     def word(self, in_brackets: bool = False) -> Ranges:
         if self.dialect == "python":
@@ -125,6 +126,8 @@ class CharacterReader:
             members = self._property(name, in_brackets)
             members = members if self.is_onig else self.folded(members)
             return self.counted(complement(members) if (letter == "P") != bool(found[2]) else members)
+        if self.sees(("p{", "P{")):
+            raise self.malformed("a property with no closing brace")
         if not (found := self.take_match("[dDsSwW]" if self.dialect == "python" else "[dDsSwWhH]")):
             return None
         match found[0].lower():
@@ -144,10 +147,8 @@ class CharacterReader:
             return self.word(in_brackets)
         kinds = ["gc", "sc", "posix", "is"] if self.is_onig else ["is", "gc", "sc"]
         if not self.is_onig:
-            kind, _, value = name.replace(":", "=").partition("=")
-            kinds, name = (
-                ([_PROPERTY_KINDS[kind]], value) if kind in _PROPERTY_KINDS else (kinds, name.removeprefix("is"))
-            )
+            kind, _, name = name.replace(":", "=").removeprefix("is").rpartition("=")
+            kinds = [_PROPERTY_KINDS.get(kind, "unknown")] if kind else kinds
         for kind in kinds:
             if is_class(f"{kind}={name}"):
                 return ranges(f"{kind}={name}")
@@ -187,8 +188,10 @@ class CharacterReader:
             common = intersection(members, other)
             whole = union(members, other) if operator == "~~" else members
             members = self.counted(common if operator == "&&" else difference(whole, common))
-        if self.is_onig and outermost:
-            self.refuse_long_cases(() if negated else members)
+        if self.is_onig and outermost and "i" in self.flags:
+            for character in () if negated else long_cases():
+                if contains(members, ord(character)):
+                    raise self.unsupported_folding(character)
             members = self.folded(members)
         self.depth -= 1
         return self.counted(complement(members) if negated else members)

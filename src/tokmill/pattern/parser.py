@@ -1,6 +1,6 @@
 """Parses a pattern into a tree, as the engine of its dialect would."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from tokmill.errors import LimitError
 from tokmill.pattern.characters import CharacterReader
@@ -16,6 +16,8 @@ from tokmill.pattern.tree import (
     Repeat,
     Sequence,
     Start,
+    may_be_empty,
+    size,
 )
 from tokmill.spec import Pattern
 from tokmill.unicode.classes import cases, long_cases
@@ -23,6 +25,7 @@ from tokmill.unicode.sets import EVERYTHING, complement, of_text
 
 MAX_LENGTH = 100_000  # characters
 MAX_REPEAT = 100_000  # as in Oniguruma
+MAX_SIZE = 150_000  # see `size`; o200k's pattern has under 10,000
 
 _NEWLINE = Characters(of_text("\n"))
 _NOT_NEWLINE = Characters(complement(_NEWLINE.ranges))
@@ -53,6 +56,16 @@ def _sequence(items: list[Node]) -> Node:
     return items[0] if len(items) == 1 else Sequence(tuple(items))
 
 
+def _one_case(text: str) -> str:
+    return "".join(cases().get(character, character)[0] for character in text)
+
+
+@cache
+def _long_folds() -> dict[str, str]:
+    """From each spelling of a character such as ß, in one case, to the character."""
+    return {_one_case(spelling): whole for whole, fold in long_cases().items() for spelling in (whole, fold)}
+
+
 class Parser(CharacterReader):
     def __init__(self, pattern: Pattern) -> None:
         super().__init__(pattern)
@@ -69,6 +82,8 @@ class Parser(CharacterReader):
         tree = self._choice()
         if self.at < len(self.source):
             raise self.malformed("a ')' that closes nothing")
+        if size(tree) > MAX_SIZE:
+            raise LimitError(f"{self.where()} has over {MAX_SIZE:,} parts with its repeats written out. Simplify it.")
         return tree
 
     def _choice(self) -> Node:
@@ -150,6 +165,8 @@ class Parser(CharacterReader):
                 raise self.unsupported("a repeat straight after a repeat")
             if (stacked := stacked + 1) > 2:
                 raise self.unsupported("three repeats in a row")
+            if max(bounds[0], bounds[1] or 0) > 1 and may_be_empty(item):
+                raise self.unsupported("a counted repeat of what may be empty")  # engines differ on an empty round
             is_exact = counted and "," not in self.source[start : self.at]
             if self.dialect == "tiktoken":
                 self._skip_blanks()
@@ -170,6 +187,7 @@ class Parser(CharacterReader):
             case "\\":
                 return self._escape()
             case ".":
+                self._recent = ""
                 return Characters(EVERYTHING) if "s" in self.flags else _NOT_NEWLINE
             case "^" if self.is_onig:
                 return Choice((Start(), Sequence((_AFTER_NEWLINE, Look(End(), negative=True)))))
@@ -182,17 +200,16 @@ class Parser(CharacterReader):
         return self._literal(character)
 
     def _literal(self, character: str) -> Node:
-        members = self.folded(of_text(character))
         if self.is_onig and "i" in self.flags:
-            self.refuse_long_cases(members)
-            self._recent = self._recent[-2:] + cases().get(character, character)[0]
-            for whole, fold in long_cases().items():
-                if self._recent.endswith("".join(cases().get(part, part)[0] for part in fold)):
-                    raise self.unsupported(f"case folding between {whole!r} and {fold!r}")
-        return Characters(members)
+            self._recent = self._recent[-2:] + _one_case(character)
+            for start in range(len(self._recent)):
+                if whole := _long_folds().get(self._recent[start:]):
+                    raise self.unsupported_folding(whole)
+        return Characters(self.folded(of_text(character)))
 
     def _escape(self) -> Node:
         if (members := self.class_escape(in_brackets=False)) is not None:
+            self._recent = ""
             return Characters(members)
         if (letter := self.source[self.at : self.at + 1]) in _ESCAPES[self.dialect]:
             self.at += 1

@@ -87,3 +87,17 @@ def may_be_empty(node: Node) -> bool:
         case Atomic(item) | Capture(item):
             return may_be_empty(item)
     return True
+
+
+def size(node: Node) -> int:
+    """The count of nodes and ranges of characters, with repeats written out as the `regex` library does it."""
+    match node:
+        case Characters(ranges):
+            return len(ranges) or 1
+        case Sequence(items) | Choice(items):
+            return 1 + sum(map(size, items))
+        case Repeat(item, least):
+            return 1 + (least + 1) * size(item)
+        case Atomic(item) | Capture(item) | Look(item):
+            return 1 + size(item)
+    return 1

@@ -14,6 +14,7 @@ from tokmill.pattern.tree import (
     Repeat,
     Sequence,
     Start,
+    may_be_empty,
     walk,
 )
 from tokmill.spec import Pattern
@@ -29,7 +30,7 @@ _SURROGATES = ((0xD800, 0xDFFF),)
 def to_onig(pattern: Pattern) -> str:
     """A source that means the same to Oniguruma. What already does keeps its spelling."""
     tree = parse(pattern)
-    if _means_in_onig(pattern.source, tree):
+    if pattern.dialect == "onig" or _means_in_onig(pattern.source, tree):
         return pattern.source
     parser = Parser(pattern)
     parser.whole()
@@ -43,6 +44,8 @@ def onig_class(ranges: Ranges) -> str:
 
 
 def _means_in_onig(source: str, node: Node) -> bool:
+    if any(isinstance(part, Repeat) and may_be_empty(part.item) for part in walk(node)):
+        return False
     try:
         return Parser(Pattern(source, "onig")).whole() == node
     except TokmillError:
@@ -94,10 +97,12 @@ class Writer:
 
     def repeat(self, node: Repeat) -> str:
         least, most = node.least, node.most
+        # Oniguruma refuses to repeat a plain group that has an anchor for a branch, but not a group with flags.
+        item = f"(?-i:{self.write(node.item)})" if may_be_empty(node.item) else self.atom(node.item)
         if least == most:
-            return f"{self.atom(node.item)}{{{least}}}"
+            return f"{item}{{{least}}}"
         count = _SIMPLE_REPEATS.get((least, most)) or f"{{{least},{'' if most is None else most}}}"
-        return self.atom(node.item) + count + "?" * node.lazy
+        return item + count + "?" * node.lazy
 
     def write(self, node: Node) -> str:
         if kept := self.kept(node):

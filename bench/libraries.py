@@ -44,7 +44,7 @@ class Gigatoken(Library):
     def __init__(self, files):
         import gigatoken
 
-        if "ranks" in files:
+        if files.get("gigatoken_pattern"):
             self.tokenizer = gigatoken.Tokenizer.from_tiktoken(files["ranks"], files["gigatoken_pattern"]).backend
         else:
             self.tokenizer = gigatoken.Tokenizer(files["json"]).backend
@@ -88,7 +88,7 @@ class Snaptokens(Fastokens):
     def __init__(self, files):
         from snaptokens import _native
 
-        self.use(_native, _native.Tokenizer.from_file(files.get("json_without_decoder", files["json"]), tkz_cache=True))
+        self.use(_native, _native.Tokenizer.from_file(files["json"], tkz_cache=True))
 
 
 class Tokie(Library):

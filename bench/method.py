@@ -145,7 +145,8 @@ class Race:
     def fail(self, library, error):
         if library == OURS:
             raise error
-        self.standings[library] = Standing(note=f"fails: {str(error).splitlines()[-1][:100]}")
+        cause = str(error).rpartition("Error: ")[2].strip().splitlines()[0]
+        self.standings[library] = Standing(note=f"fails: {cause[:100]}")
 
     def screen(self):
         """Each hopeful peer's time on a tenth of the text, on one core."""

@@ -38,11 +38,11 @@ def hub_folder(name):
     )
 
 
-def bare_json(name, make, **changes):
+def bare_json(name, make):
     """A `tokenizer.json` that adds, cuts and pads nothing, so that every peer's plainest call gives the bare ids."""
     path = WORK / "vocabularies" / name / "tokenizer.json"
     if not path.exists():
-        content = json.loads(make()) | {"post_processor": None, "truncation": None, "padding": None} | changes
+        content = json.loads(make()) | {"post_processor": None, "truncation": None, "padding": None}
         store(path, json.dumps(content, ensure_ascii=False).encode())
     return str(path)
 
@@ -78,11 +78,10 @@ def from_sentencepiece(name, path):
     def convert():
         from gigatoken._load.sentencepiece import sentencepiece_to_tokenizer_json
 
-        return sentencepiece_to_tokenizer_json(path.read_bytes())
+        content = json.loads(sentencepiece_to_tokenizer_json(path.read_bytes()))
+        return json.dumps(content | {"decoder": {"type": "Sequence", "decoders": SENTENCEPIECE_DECODERS}})
 
-    whole = bare_json(name, convert, decoder={"type": "Sequence", "decoders": SENTENCEPIECE_DECODERS})
-    for_snaptokens = bare_json(f"{name}-without-decoder", convert)  # it refuses the Strip decoder
-    return {"source": str(path), "sentencepiece": str(path), "json": whole, "json_without_decoder": for_snaptokens}
+    return {"source": str(path), "sentencepiece": str(path), "json": bare_json(name, convert)}
 
 
 def from_user(source):
@@ -104,7 +103,7 @@ def files_of(name):
         case "o200k":
             return from_openai(name, "o200k_base", "o200k")
         case "llama3":
-            return from_ranks(name, DATA / "vocab/llama3/tokenizer.model", "gpt4", LLAMA3_PATTERN, {})
+            return from_ranks(name, DATA / "vocab/llama3/tokenizer.model", None, LLAMA3_PATTERN, {})  # gigatoken cannot read it
         case "llama2":
             return from_sentencepiece(name, DATA / "vocab/llama2/tokenizer.model")
         case "deepseek":

@@ -1,0 +1,66 @@
+"""Blocks of UTF-8 from the `files` or the `texts` that a user trains on."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from tokmill.corpus.blocks import BLOCK_BYTES, Block, Cut, Reading, block_of
+from tokmill.corpus.inputs import Sources, find_inputs
+from tokmill.corpus.reading import read_blocks
+from tokmill.engine import compiled
+from tokmill.errors import ArgumentError, ArgumentTypeError
+from tokmill.training.recipe import Progress
+
+STAGE = "Reading"
+DOCUMENT_BYTES = 64  # what a document costs besides its text, so that a block of empty ones ends too
+
+
+class Corpus(NamedTuple):
+    files: Sources | None = None
+    texts: Iterable[str] | None = None
+    reading: Reading = Reading()
+
+    def blocks(self, cut: Cut, progress: Progress) -> Iterator[Block]:
+        if (self.files is None) == (self.texts is None):
+            raise ArgumentError('Give the text in one way: files=["corpus.txt"], or texts=["a document", "another"].')
+        done, total = 0, None
+
+        def advance(size: int) -> None:
+            nonlocal done
+            progress(STAGE, done := done + size, total)
+
+        if self.files is not None:
+            inputs = find_inputs(self.files)
+            if all(file.size is not None for file in inputs):
+                total = sum(file.size or 0 for file in inputs)
+            yield from read_blocks(inputs, self.reading, cut=cut, progress=advance)
+        else:
+            for block in _text_blocks(self.texts, cut):
+                advance(len(block.data))
+                yield block
+
+
+def _text_blocks(texts: object, cut: Cut) -> Iterator[Block]:
+    if isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable):
+        raise ArgumentTypeError(f"texts must be a list or other iterable of str, not {type(texts).__name__}.")
+    utf8 = compiled("counter").utf8
+    documents: list[bytes] = []
+    size, continued = 0, False
+
+    def block(continues: bool = False) -> Block:
+        nonlocal documents, size, continued
+        full = block_of(documents, 0)._replace(continued=continued, continues=continues)
+        documents, size, continued = [], 0, continues
+        return full
+
+    for position, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise ArgumentTypeError(f"texts[{position}] must be a str, not {type(text).__name__}.")
+        data, start = utf8(text), 0
+        for end in range(BLOCK_BYTES, len(data), BLOCK_BYTES):
+            if offset := cut(data[end - BLOCK_BYTES : end]):
+                documents.append(data[start : (start := end - BLOCK_BYTES + offset)])
+                yield block(continues=True)
+        documents.append(data[start:])
+        if (size := size + len(data) - start + DOCUMENT_BYTES) >= BLOCK_BYTES:
+            yield block()
+    yield block()

@@ -29,7 +29,7 @@ LEVELS_OF = {
 CHECKS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if SANITIZE else []
 # No fused multiply-add: Unigram scores must round as the reference's do, at every level.
 FLAGS = [*(["-O1", "-g"] if SANITIZE else ["-O3", "-g0"]), "-fno-strict-aliasing", "-ffp-contract=off", *CHECKS]
-FLAGS += ["-Wno-unused", "-Wno-sign-compare"]  # generated code has both
+FLAGS += ["-w"]  # the C is generated, so its warnings are of no use
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": SANITIZE,

@@ -2,34 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from tokmill.engine import compiled
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 class Batch:
-    """`ids` (uint32) holds every text's ids in order; text `i` has `ids[bounds[i]:bounds[i + 1]]` (int64)."""
+    """`ids` (uint32) holds every text's ids in order; text `i` has `ids[bounds[i]:bounds[i + 1]]` (int64).
 
-    __slots__ = ("bounds", "ids")
+    `buffers` are the same two as plain memory, for callers that would rather not wait for NumPy's import.
+    """
 
-    def __init__(self, ids: NDArray[np.uint32], bounds: NDArray[np.int64]) -> None:
-        self.ids, self.bounds = ids, bounds
+    __slots__ = ("_arrays", "buffers")
+
+    def __init__(self, ids: Any, bounds: Any) -> None:
+        self.buffers = memoryview(ids), memoryview(bounds)
+        self._arrays: tuple[Any, Any] | None = None
+
+    def _as_arrays(self) -> tuple[Any, Any]:
+        if self._arrays is None:
+            import numpy as np
+
+            self._arrays = np.frombuffer(self.buffers[0], np.uint32), np.frombuffer(self.buffers[1], np.int64)
+        return self._arrays
+
+    @property
+    def ids(self) -> NDArray[np.uint32]:
+        return self._as_arrays()[0]
+
+    @property
+    def bounds(self) -> NDArray[np.int64]:
+        return self._as_arrays()[1]
 
     def __len__(self) -> int:
-        return len(self.bounds) - 1
+        return self.buffers[1].nbytes // 8 - 1
 
     def __getitem__(self, index: int) -> NDArray[np.uint32]:
-        index = range(len(self))[index]
-        return self.ids[self.bounds[index] : self.bounds[index + 1]]
+        ids, bounds = self._as_arrays()
+        index = range(len(self))[index.__index__()]
+        return ids[bounds[index] : bounds[index + 1]]
 
     def __iter__(self) -> Iterator[NDArray[np.uint32]]:
         return map(self.__getitem__, range(len(self)))
 
     def tolist(self) -> list[list[int]]:
-        return compiled("encoder").to_lists(self.ids, self.bounds)
+        from tokmill.engine import compiled
+
+        return compiled("encoder").to_lists(*self.buffers)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Batch, (self.ids, self.bounds)
 
     def __repr__(self) -> str:
-        return f"<Batch of {len(self):,} texts, {len(self.ids):,} ids>"
+        return f"<Batch of {len(self):,} texts, {self.buffers[0].nbytes // 4:,} ids>"

@@ -5,7 +5,7 @@ import codecs
 _PRINTABLE = {*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)}
 _OTHERS = [byte for byte in range(256) if byte not in _PRINTABLE]
 ALPHABET = "".join(chr(byte if byte in _PRINTABLE else 256 + _OTHERS.index(byte)) for byte in range(256))
-_BYTE_OF = {ord(character): byte for byte, character in enumerate(ALPHABET)}
+_BYTE_OF = codecs.charmap_build(ALPHABET)
 
 
 def spell(data: bytes) -> str:

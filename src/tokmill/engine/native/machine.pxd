@@ -1,5 +1,7 @@
 # All that is particular to a compiler or an operating system. GCC and Clang on Linux and macOS have it all.
 
+from cpython.object cimport PyObject
+
 cdef extern from * nogil:
     void prefetch "__builtin_prefetch"(const void*)
     int popcount "__builtin_popcountll"(unsigned long long)
@@ -25,3 +27,6 @@ cdef extern from "stdlib.h" nogil:
 
 cdef extern from "Python.h":
     bint is_ascii_string "PyUnicode_IS_ASCII"(object)
+    PyObject** items_of "PySequence_Fast_ITEMS"(object)
+    void add_reference "Py_INCREF"(PyObject*)
+    void untrack "PyObject_GC_UnTrack"(void*)

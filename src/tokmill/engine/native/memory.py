@@ -11,6 +11,8 @@ from cython.cimports.machine import HUGE_PAGES, madvise, unlikely
 SLACK = c.declare(c.const[c.size_t], 256)
 HUGE_PAGE = c.declare(c.const[c.size_t], 1 << 21)
 ARENA_BLOCK = c.declare(c.const[c.size_t], 1 << 18)
+MIX = c.declare(c.const[u64], 0x9E3779B97F4A7C15)  # odd multipliers for hashing
+MIX2 = c.declare(c.const[u64], 0xC2B2AE3D27D4EB4F)
 
 # A growing array. `size` and `capacity` are in bytes. All zeros is an empty one; its owner calls `release`.
 Buffer = c.struct(data=c.p_uchar, size=c.size_t, capacity=c.size_t)
@@ -31,7 +33,7 @@ def out_of_memory() -> c.int:
 def prefer_huge_pages(data: c.p_void, size: c.size_t) -> c.void:
     """Call before the first touch. It makes page faults 512 times rarer, and random reads faster."""
     offset: c.size_t = c.cast(c.size_t, data) & 4095
-    if size >= 2 * HUGE_PAGE:
+    if size >= HUGE_PAGE:
         madvise(c.cast(c.p_uchar, data) - offset, size + offset, HUGE_PAGES)
 
 

@@ -4,6 +4,7 @@ import cython as c
 from cython.cimports.libc.stdint import uint32_t as u32
 
 from tokmill.engine.native.memory import Arena, Buffer, extend
+from tokmill.errors import LimitError
 
 # Bits of `Piece.edges`. An edge without its bit is a cut: the text goes on there, in another chunk, so a stage adds
 # no prefix, strips nothing and sees no `$`.
@@ -30,6 +31,7 @@ class Stage:
 
     @c.cfunc
     @c.nogil
+    @c.exceptval(-1)
     def run(
         self, pieces: c.pointer[Piece], count: c.size_t, out: c.pointer[Buffer], scratch: c.pointer[Scratch]
     ) -> c.int:
@@ -57,4 +59,16 @@ def add_slice(out: c.pointer[Buffer], whole: c.pointer[Piece], start: u32, end: 
         piece.text, piece.size, piece.edges = whole.text + start, end - start, edges
         if whole.origin != c.NULL:
             piece.origin = whole.origin + start
+    return 0
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+def check_piece_size(size: c.size_t) -> c.int:
+    if size > MAX_PIECE:
+        with c.gil:
+            raise LimitError(
+                f"A text has over {MAX_PIECE:,} bytes that must be read as one. Split it into smaller texts."
+            )
     return 0

@@ -39,6 +39,7 @@ class Rewriter(Stage):
 
     @c.cfunc
     @c.nogil
+    @c.exceptval(-1)
     def run(
         self, pieces: c.pointer[Piece], count: c.size_t, out: c.pointer[Buffer], scratch: c.pointer[Scratch]
     ) -> c.int:

@@ -1,0 +1,231 @@
+"""One thread's memory of the ids of texts that it has met.
+
+An entry holds up to 15 bytes of text and four ids. Anything larger is a record in a ring, to which the entry points,
+and which newer records overwrite in time. The text is always compared in full, so a collision only costs time.
+"""
+
+import cython as c
+from cython.cimports.libc.stdint import uint8_t as u8
+from cython.cimports.libc.stdint import uint32_t as u32
+from cython.cimports.libc.stdint import uint64_t as u64
+from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.machine import prefetch
+
+from tokmill.engine.native.blocks import allocate_aligned
+from tokmill.engine.native.memory import MIX, MIX2, Buffer, load64, release
+
+MEMO_BITS = c.declare(c.const[u32], 18)
+NO_SLOT = c.declare(c.const[u32], 1 << 18)  # an entry after the last, which stays empty
+RING_SIZE = c.declare(c.const[u64], 1 << 24)
+RING_MARGIN = c.declare(c.const[u64], 1 << 20)  # the most that one round writes
+LONGEST_KEY = c.declare(c.const[u32], 128)
+MOST_IDS = c.declare(c.const[u32], 256)
+
+# The top byte of `Entry.high` is its tag: the number of inline ids in three bits, over these flags.
+AS_CHUNK = c.declare(c.const[u64], 1 << 56)  # the ids are those of the whole pipeline
+AS_RUN = c.declare(c.const[u64], 1 << 57)  # the ids are those of the model alone
+INLINE = c.declare(c.const[u64], 1 << 58)
+TEXT_BITS = c.declare(c.const[u64], (1 << 56) - 1)
+LONG_KEY = c.declare(c.const[u64], 0xFE << 48)  # never a byte of UTF-8, nor padding
+
+# A short key is the text, padded with 0xFF. A long key is a hash in `low`, and LONG_KEY, the size and edges in `high`.
+# Without INLINE, `ids` holds a record's position (two items) and the number of its ids. A record is ids, then text.
+Entry = c.struct(low=u64, high=u64, ids=u32[4])
+# A text whose ids are wanted. `ids` is NULL until they are known. `kind` is AS_CHUNK, AS_RUN, both, or 0 for a text
+# that must not be remembered. Ids may be read in whole vectors, past their count.
+Run = c.struct(
+    text=c.p_uchar,
+    ids=c.pointer[u32],
+    low=u64,
+    high=u64,
+    few=u32[4],
+    slot=u32,
+    size=u32,
+    count=u32,
+    owner=u32,
+    kind=u64,
+)
+
+PADDING = c.declare(u64[34])  # at 2 * n: the key bits that a text of n bytes leaves over. For 16, no text is left.
+for _size in range(17):
+    _padding = (1 << 120) - (1 << 8 * (_size % 16))
+    PADDING[2 * _size], PADDING[2 * _size + 1] = _padding & (1 << 64) - 1, _padding >> 64
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
+def slot_of(low: u64, high: u64) -> u64:
+    """The tag's byte of `high` does not count."""
+    return (low * MIX + high * (MIX2 << 8)) >> (64 - MEMO_BITS)
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
+def hash_text(text: c.p_uchar, size: u32) -> u64:
+    if size < 8:
+        return load64(text) | PADDING[2 * size]
+    total: u64 = load64(text + size - 8) * MIX
+    i: u32 = 0
+    while i + 8 < size:
+        total = (total ^ total >> 32 ^ load64(text + i)) * MIX2
+        i += 8
+    return total ^ total >> 32
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
+def is_same_text(first: c.p_uchar, second: c.p_uchar, size: u32) -> c.bint:
+    if size < 8:
+        return (load64(first) ^ load64(second)) & ~PADDING[2 * size] == 0
+    difference: u64 = load64(first + size - 8) ^ load64(second + size - 8)
+    i: u32 = 0
+    while i + 8 < size:
+        difference |= load64(first + i) ^ load64(second + i)
+        i += 8
+    return difference == 0
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
+def copy_roughly(out: c.p_void, source: c.p_void, size: c.size_t) -> c.void:
+    """Copies up to 64 bytes too many, which is far quicker for the usual short length."""
+    memcpy(out, source, 64)
+    if size > 64:
+        memcpy(out, source, size)
+
+
+@c.final
+@c.cclass
+class Memo:
+    """Work goes in rounds. The ids that `recall` points to stay valid until the next round starts."""
+
+    table: Buffer
+    ring: Buffer
+    entries: c.pointer[Entry]
+    head: u64  # positions only grow, so that an overwritten record is known by its position
+    limit: u64  # this round writes up to here, so records before `limit - RING_SIZE` are gone
+
+    def __dealloc__(self) -> None:
+        release(c.address(self.table))
+        release(c.address(self.ring))
+
+    @c.cfunc
+    @c.nogil
+    @c.exceptval(-1)
+    def open(self, slots: c.pointer[u32], seeds: c.pointer[Entry], count: c.size_t) -> c.int:
+        i: c.size_t
+        allocate_aligned(c.address(self.table), (NO_SLOT + 1) * c.sizeof(Entry))
+        allocate_aligned(c.address(self.ring), RING_SIZE + 4 * MOST_IDS + LONGEST_KEY)
+        self.entries = c.cast(c.pointer[Entry], memset(self.table.data, 0, self.table.size))
+        for i in range(count):
+            self.entries[slots[i]] = seeds[i]
+        return 0
+
+    def seeds(self) -> tuple:
+        """The slots and the entries that need no record, for `open`."""
+        slots, entries = bytearray(), bytearray()
+        slot: u32
+        for slot in range(NO_SLOT):
+            if self.entries[slot].high & INLINE:
+                number: u32 = slot
+                slots += c.cast(c.p_char, c.address(number))[:4]
+                entries += c.cast(c.p_char, self.entries + slot)[: c.sizeof(Entry)]
+        return slots, entries
+
+    @c.cfunc
+    @c.inline
+    @c.nogil
+    @c.exceptval(check=False)
+    def start_round(self) -> c.void:
+        self.limit = self.head + RING_MARGIN
+
+    @c.cfunc
+    @c.inline
+    @c.nogil
+    @c.exceptval(check=False)
+    def aim(self, run: c.pointer[Run], edges: u64) -> c.void:
+        """Makes a run's key, and asks for its cache line."""
+        if run.size < 16 and not edges:
+            run.low = load64(run.text) | PADDING[2 * run.size]
+            run.high = (load64(run.text + 8) | PADDING[2 * run.size + 1]) & TEXT_BITS
+        elif run.size <= LONGEST_KEY:
+            run.low, run.high = hash_text(run.text, run.size), LONG_KEY | edges << 32 | run.size
+        else:
+            run.kind, run.slot = 0, NO_SLOT
+            return
+        run.slot = slot_of(run.low, run.high)
+        prefetch(self.entries + run.slot)
+
+    @c.cfunc
+    @c.inline
+    @c.nogil
+    @c.exceptval(check=False)
+    def differs(self, entry: c.pointer[Entry], run: c.pointer[Run]) -> u64:
+        return (entry.low ^ run.low) | (entry.high ^ run.high) << 8 | run.kind & ~entry.high
+
+    @c.cfunc
+    @c.inline
+    @c.nogil
+    @c.exceptval(check=False)
+    def recall(self, run: c.pointer[Run]) -> c.void:
+        """Points an aimed run at its ids, if they are known. `confirm` must follow.
+
+        An entry found in the second of its two slots moves to the first, the only one that the hot loop tries.
+        """
+        home: c.pointer[Entry] = self.entries + run.slot
+        if self.differs(home, run):
+            other: c.pointer[Entry] = self.entries + (run.slot ^ 1)
+            if self.differs(other, run):
+                return
+            home[0], other[0] = other[0], home[0]
+        if home.high & INLINE:
+            run.ids, run.count = c.cast(c.pointer[u32], memcpy(run.few, home.ids, 16)), home.high >> 61
+        elif load64(home.ids) + RING_SIZE >= self.limit:
+            run.ids = c.cast(c.pointer[u32], self.ring.data + (load64(home.ids) & RING_SIZE - 1))
+            run.count = home.ids[2]
+            prefetch(run.ids)
+            prefetch(c.cast(c.p_uchar, run.ids + run.count) + run.size)
+
+    @c.cfunc
+    @c.inline
+    @c.nogil
+    @c.exceptval(check=False)
+    def confirm(self, run: c.pointer[Run]) -> c.bint:
+        """Whether a recalled run has its ids. A long key is only a hash, so its text is compared."""
+        if run.ids == c.NULL:
+            return False
+        if run.high >> 48 == LONG_KEY >> 48 and not is_same_text(
+            c.cast(c.p_uchar, run.ids + run.count), run.text, run.size
+        ):
+            run.ids = c.NULL
+        return run.ids != c.NULL
+
+    @c.cfunc
+    @c.inline
+    @c.nogil
+    @c.exceptval(check=False)
+    def remember(self, run: c.pointer[Run]) -> c.void:
+        """A newcomer takes the first slot only if that is free, so that a rare word never displaces a common one."""
+        entry: c.pointer[Entry] = self.entries + run.slot
+        is_own: c.bint = (entry.low ^ run.low) | (entry.high ^ run.high) << 8 == 0
+        entry = self.entries + (run.slot ^ ((entry.high != 0) & (is_own ^ 1)))
+        if run.count <= 4 and run.high >> 48 != LONG_KEY >> 48:
+            entry.low, entry.high = run.low, run.high | run.kind | INLINE | c.cast(u64, run.count) << 61
+            memcpy(entry.ids, run.ids, 16)
+            return
+        size: u64 = (4 * run.count + run.size + 3) & ~3
+        if run.count <= MOST_IDS and self.head + size + 128 <= self.limit:
+            record: c.pointer[u8] = self.ring.data + (self.head & RING_SIZE - 1)
+            copy_roughly(record, run.ids, 4 * run.count)
+            copy_roughly(record + 4 * run.count, run.text, run.size)
+            entry.low, entry.high, entry.ids[2] = run.low, run.high | run.kind, run.count
+            memcpy(entry.ids, c.address(self.head), 8)
+            self.head += size

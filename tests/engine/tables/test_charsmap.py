@@ -13,9 +13,9 @@ from tokmill.errors import LoadError
 HAS_LEAF, IS_LEAF = 1 << 8, 1 << 31
 
 
-def handmade(steps, texts=b"x\0"):
-    """`steps` has (block, byte, next block, whether a key ends). The root is block 1, and each key becomes `texts`."""
-    units = [256 << 10] + [IS_LEAF] * (6 * 256 - 1)
+def handmade(steps, texts=b"x\0", place=0):
+    """`steps` has (block, byte, next block, whether a key ends). The root is block 1. Each key points at `place`."""
+    units = [256 << 10] + [IS_LEAF | place] * (6 * 256 - 1)
     for block, byte, following, is_key in steps:
         at = 256 * block + byte
         units[at] = (at ^ 256 * following) << 10 | HAS_LEAF * is_key | byte
@@ -40,9 +40,10 @@ WIDE += [(block, byte, block + 1, block == 4) for block in (2, 3, 4) for byte in
         (b"\1", "cut short"),
         (handmade([])[:2000], "cut short"),
         (handmade([(1, ord("a"), 99, False)]), "points outside"),
-        (handmade([(1, ord("a"), 99, True)]), "no replacement"),
+        (handmade([(1, ord("a"), 2, True)], place=9), "no replacement"),
+        (handmade([(1, ord("a"), 2, True)], "é".encode(), place=1), "no replacement"),
         (handmade([(1, ord("a"), 2, True)], b"\xff\0"), "not UTF-8"),
-        (handmade([(1, 0x80, 2, True)]), "not UTF-8"),
+        (handmade([(1, 0xC0, 2, False), (2, 0x80, 3, True)]), "not UTF-8"),
         (handmade([(1, 0xC3, 2, True)]), "inside a character"),
         (handmade([(1, ord("a"), 1, True)]), "over 32 characters"),
         (handmade(WIDE), "over 500,000 rules"),

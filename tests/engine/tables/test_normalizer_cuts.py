@@ -25,7 +25,8 @@ from outside import hub
 from tokmill import spec
 from tokmill.engine.tables.context import Context
 from tokmill.engine.tables.normalizers import across_cut
-from tokmill.unicode.sets import EVERYTHING, contains, difference, of_text
+from tokmill.unicode.classes import ranges
+from tokmill.unicode.sets import EVERYTHING, complement, contains, difference, of_text, overlap
 
 PRINTABLE, SPACE, SIGN = ((0x21, 0x7E),), of_text(" "), of_text("▁")
 LLAMA_2 = spec.SentencePieceNormalizer(remove_extra_whitespaces=False)
@@ -110,3 +111,12 @@ def test_a_cut_within_ascii_is_proved_and_keeps_its_context(normalizer):
     letters, digits = of_text("abcxyz"), of_text("0123456789")
     context = Context(digits, letters, digits)
     assert across_cut(normalizer, context) == context
+
+
+@pytest.mark.parametrize("normalizer", FORMS[:2], ids=describe)
+def test_canonical_forms_make_no_whitespace_of_other_characters(normalizer):
+    whitespace = ranges("whitespace")
+    after = across_cut(normalizer, Context(EVERYTHING, SPACE, complement(whitespace)))
+    assert not (after.no_second or overlap(after.second, whitespace))
+    after = across_cut(normalizer, Context(of_text("\n"), complement(whitespace), EVERYTHING))
+    assert not (after.no_first or overlap(after.first, whitespace))

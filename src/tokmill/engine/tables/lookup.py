@@ -11,6 +11,7 @@ from tokmill.unicode.sets import LAST_CODE_POINT
 
 PAGE = 256
 NO_LIMIT = 255
+PADDING = bytes(32)  # after any text in a normalizer's tables, since short text is copied in whole vectors
 
 
 def entry(value: int = 0, level: int = 0, limit: int = NO_LIMIT) -> int:

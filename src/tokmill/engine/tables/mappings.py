@@ -8,7 +8,7 @@ from typing import Any
 from tokmill import spec
 from tokmill.bytelevel import ALPHABET, spell
 from tokmill.engine.tables.forms import build_form
-from tokmill.engine.tables.lookup import build_lookup, entry
+from tokmill.engine.tables.lookup import PADDING, build_lookup, entry
 from tokmill.unicode.normalization import HANGUL_SYLLABLES, normalization_data
 from tokmill.unicode.sets import Ranges, complement, contains, of_text, union
 
@@ -16,7 +16,6 @@ Mapped = spec.BertNormalizer | spec.Lowercase | spec.StripAccents | spec.Nmt | s
 
 # The values of native/normalizers/mapping.py. Higher ones are places in the block of replacements.
 _SPACED, _HANGUL, _BYTES = 1, 2, 3
-_PADDING = bytes(16)
 
 
 @dataclass(frozen=True)
@@ -110,7 +109,7 @@ def build_map(normalizer: Mapped) -> dict[str, Any]:
     return {
         "kind": "map",
         "lookup": build_lookup(layers, characters),
-        "texts": bytes(block) + _PADDING,
+        "texts": bytes(block) + PADDING,
         "byte_points": array("I", map(ord, ALPHABET)).tobytes(),
         "unordered": unordered,
         "preparation": _preparation(normalizer),

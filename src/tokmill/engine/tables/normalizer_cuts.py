@@ -15,11 +15,12 @@ from tokmill.engine.tables.forms import normal_form
 from tokmill.engine.tables.mappings import Mapped, character_map, strips_accents
 from tokmill.unicode.classes import ranges
 from tokmill.unicode.normalization import normalization_data
-from tokmill.unicode.sets import EVERYTHING, Ranges, contains, difference, of_text, overlap, union
+from tokmill.unicode.sets import EVERYTHING, LAST_CODE_POINT, Ranges, contains, difference, of_text, overlap, union
 
 Outcomes = set[str | None]
 
 _FEW = 256
+_NOT_ASCII: Ranges = ((0x80, LAST_CODE_POINT),)
 _ANY_TEXT: Outcomes = {None}
 _ANYTHING: Outcomes = {None, ""}
 
@@ -95,34 +96,41 @@ def _joining(form: str) -> Ranges:
 
 
 @functools.cache
-def _ascii_composites(form: str) -> dict[str, Outcomes]:
-    found: dict[str, Outcomes] = {}
-    for whole in normal_form(form).compositions.values():
-        if (base := normalization_data().canonical[whole][0]).isascii():
-            found.setdefault(base, set()).add(whole)
-    return found
+def _ascii_bases(form: str) -> set[str]:
+    return {pair[0] for pair in normal_form(form).compositions if pair[0].isascii()}
+
+
+@functools.cache
+def _plain_parts(form: str, index: int) -> dict[str, str]:
+    """The first or last part of each decomposition, where that is ASCII or whitespace."""
+    parts = normal_form(form).decompositions.items()
+    return {whole: text[index] for whole, text in parts if text[index].isascii() or text[index].isspace()}
+
+
+def _in_form(form: str, members: Ranges, index: int, may_compose: bool) -> Ranges:
+    """The first or last character of what the members become. Only ASCII and whitespace are followed closely."""
+    if _is_ascii(members) and not (may_compose and _has_any(members, _ascii_bases(form))):
+        return members
+    plain = (part for whole, part in _plain_parts(form, index).items() if contains(members, ord(whole)))
+    return union(members, of_text("".join(plain)), difference(_NOT_ASCII, ranges("whitespace")))
 
 
 def _across_form(form: str, context: Context) -> Context | None:
     """Nothing may compose across the cut, or pass it. No ASCII character does so leftwards, or changes by itself."""
-    composites = _ascii_composites(form)
-    left_is_closed = _is_ascii(context.last) and not _has_any(context.last, composites)
-    if overlap(context.first, _joining(form)) and not left_is_closed:
+
+    def is_closed(members: Ranges) -> bool:
+        return _is_ascii(members) and not _has_any(members, _ascii_bases(form))
+
+    if overlap(context.first, _joining(form)) and not is_closed(context.last):
         return None
-
-    def alone(character: str) -> Outcomes:
-        return {character if character.isascii() else None}
-
-    def with_marks(character: str) -> Outcomes:
-        return alone(character) | composites.get(character, set())
-
     may_join = overlap(context.second, _joining(form))
-    may_compose = may_join and (not _is_ascii(context.first) or _has_any(context.first, composites))
-    return _context_of(
+    stands_alone = is_closed(context.first) or (_is_ascii(context.first) and not may_join)
+    return replace(
         context,
-        _outcomes(context.last, alone, _ANY_TEXT),
-        _outcomes(context.first, with_marks if may_join else alone, _ANY_TEXT),
-        _ANYTHING if may_compose else _outcomes(context.second, with_marks, _ANY_TEXT),
+        last=_in_form(form, context.last, -1, False),
+        first=_in_form(form, context.first, 0, may_join),
+        second=_in_form(form, context.second, 0, True) if stands_alone else EVERYTHING,
+        no_second=context.no_second or not stands_alone,
     )
 
 
@@ -162,11 +170,11 @@ def _across_precompiled(charsmap: Charsmap, context: Context) -> Context | None:
 
     def ending(character: str) -> Outcomes:
         if character == "\n" and joins_lines:
-            return _ANYTHING if charsmap.starts_longer("\r") else {charsmap.alone("\r"), charsmap.alone("\n")}
+            return _ANYTHING if "\r" in charsmap.starts_longer else {charsmap.alone("\r"), charsmap.alone("\n")}
         return {charsmap.alone(character)} if character.isascii() and not prepend_is_key else _ANYTHING
 
     def starting(character: str) -> Outcomes:
-        is_plain = character.isascii() and not charsmap.starts_longer(character)
+        is_plain = character.isascii() and character not in charsmap.starts_longer
         return {charsmap.alone(character)} if is_plain else _ANYTHING
 
     stands_alone = _is_ascii(first) and not overlap(context.second, graphemes["attaches"])
@@ -234,7 +242,7 @@ def _across_units(charsmap: Charsmap, symbols: list[str], context: Context) -> C
         return _ANYTHING if character in charsmap.later else alone(character)
 
     def starting(character: str) -> Outcomes:
-        return _ANYTHING if charsmap.starts_longer(character) else alone(character)
+        return _ANYTHING if character in charsmap.starts_longer else alone(character)
 
     may_go_on = _has_any(context.second, charsmap.seconds)
     return _context_of(

@@ -5,7 +5,7 @@ from typing import Any
 from tokmill import spec
 from tokmill.engine.tables.charsmap import build_graphemes, read_charsmap
 from tokmill.engine.tables.forms import build_form
-from tokmill.engine.tables.lookup import build_lookup, entry
+from tokmill.engine.tables.lookup import PADDING, build_lookup, entry
 from tokmill.engine.tables.mappings import Mapped, build_map
 from tokmill.engine.tables.normalizer_cuts import across_cut, protected_symbols, space_sign
 from tokmill.engine.tables.trie import build_trie
@@ -13,8 +13,6 @@ from tokmill.errors import UnsupportedError
 from tokmill.unicode.classes import ranges
 
 __all__ = ["across_cut", "build_normalizer"]
-
-_PADDING = bytes(32)  # short text is copied in whole vectors
 
 
 def build_normalizer(normalizer: spec.Normalizer) -> list[dict[str, Any]]:
@@ -28,7 +26,7 @@ def build_normalizer(normalizer: spec.Normalizer) -> list[dict[str, Any]]:
             lookup = build_lookup([(ranges("whitespace"), entry(1))], default=entry(limit=0))
             return [{"kind": "strip", "lookup": lookup, "left": left, "right": right}]
         case spec.Prepend(text):
-            return [{"kind": "prepend", "prefix": text.encode() + _PADDING, "size": len(text.encode())}]
+            return [{"kind": "prepend", "prefix": text.encode() + PADDING, "size": len(text.encode())}]
         case spec.Precompiled(blob):
             return [{"kind": "precompiled", "charsmap": read_charsmap(blob).tables(), "graphemes": build_graphemes()}]
         case spec.SentencePieceNormalizer():
@@ -48,5 +46,5 @@ def _build_sentencepiece(normalizer: spec.SentencePieceNormalizer) -> dict[str, 
         "squeezes": normalizer.remove_extra_whitespaces,
         "adds_prefix": normalizer.add_dummy_prefix and not normalizer.whitespace_as_suffix,
         "adds_suffix": normalizer.add_dummy_prefix and normalizer.whitespace_as_suffix,
-        "space": space_sign(normalizer).encode() + _PADDING,
+        "space": space_sign(normalizer).encode() + PADDING,
     }

@@ -32,6 +32,32 @@ def open_charsmap(charsmap: c.pointer[Charsmap], tables: dict) -> c.int:
 @c.inline
 @c.nogil
 @c.exceptval(check=False)
+def darts_unit(units: c.p_uchar, index: c.size_t) -> u32:
+    return load32(units + 4 * index)
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
+def darts_holds(unit: u32, byte: u32) -> c.bint:
+    """Whether the unit at a node's index XOR a byte is that node's child."""
+    return unit & (DARTS_IS_LEAF | 255) == byte
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
+def darts_place(units: c.p_uchar, node: u32) -> u32:
+    """Where the replacement stands, for a node at which a key ends."""
+    return darts_unit(units, node) & ~DARTS_IS_LEAF
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
 def darts_offset(unit: u32) -> u32:
     return unit >> 10 << (8 if unit & DARTS_LONG_OFFSET else 0)
 
@@ -58,17 +84,17 @@ def match_key(
     charsmap: c.pointer[Charsmap], at: c.p_uchar, end: c.p_uchar, longest: c.bint, found: c.pointer[Substitute]
 ) -> c.bint:
     """Finds the longest or the shortest key that starts a text. If there is none, `found` stays as it is."""
-    node: u32 = darts_offset(load32(charsmap.units))
+    node: u32 = darts_offset(darts_unit(charsmap.units, 0))
     text: c.p_uchar = c.NULL
     while at < end and at[0] != 0:
         node ^= at[0]
-        unit: u32 = load32(charsmap.units + 4 * node)
-        if unit & (DARTS_IS_LEAF | 255) != at[0]:
+        unit: u32 = darts_unit(charsmap.units, node)
+        if not darts_holds(unit, at[0]):
             break
         node ^= darts_offset(unit)
         at += 1
         if unit & DARTS_HAS_LEAF:
-            text, found.end = charsmap.texts + (load32(charsmap.units + 4 * node) & ~DARTS_IS_LEAF), at
+            text, found.end = charsmap.texts + darts_place(charsmap.units, node), at
             if not longest:
                 break
     if text != c.NULL:

@@ -41,7 +41,7 @@ def grapheme_follows(lookup: Lookup, start: c.p_uchar, at: c.p_uchar, base: u32,
 @c.exceptval(check=False)
 def is_inside_grapheme(lookup: Lookup, start: c.p_uchar, at: c.p_uchar, end: c.p_uchar) -> c.bint:
     """Whether the characters on both sides of `at`, in the text from `start` to `end`, are of one grapheme."""
-    if at == start or at == end:
+    if not start < at < end:
         return False
     last: u32 = 0
     first: u32 = 0

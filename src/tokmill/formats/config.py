@@ -1,16 +1,17 @@
-"""The companions of a vocabulary: its settings, further added tokens and chat templates, as transformers 5 reads them."""
+"""The companions of a vocabulary: its settings, more added tokens and chat templates, as transformers 5 reads them."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from tokmill.errors import VocabularyError
+from tokmill.errors import LoadError, VocabularyError
 from tokmill.formats.added import TokenJson, in_order
 from tokmill.formats.components import Json
-from tokmill.formats.families import WITH_TYPE_IDS, family_of
+from tokmill.formats.families import T5, WITH_TYPE_IDS, family_of
 from tokmill.formats.frames import marked_frame
-from tokmill.formats.parsing import convert, json_of, quoted, text_of
+from tokmill.formats.mistakes import refuse_other_file
+from tokmill.formats.parsing import AGAIN, convert, json_of, quoted, text_of
 from tokmill.formats.sources import TEMPLATE, TEMPLATE_FOLDER
 from tokmill.roles import ROLES, resolve_roles
 from tokmill.spec import AddedToken, Frame, Spec
@@ -18,6 +19,7 @@ from tokmill.spec import AddedToken, Frame, Spec
 NAME = "tokenizer_config.json"
 _NO_LIMIT = 10**9  # transformers writes 1e30 for a model with no greatest length
 _Tokens = list[str | TokenJson] | dict[str, str | TokenJson] | None
+_Added = dict[str, AddedToken]
 
 
 class _Template(Struct):
@@ -37,6 +39,7 @@ class Config(Struct):
     do_lower_case: bool | None = None
     strip_accents: bool | None = None
     tokenize_chinese_chars: bool | None = None
+    extra_ids: Annotated[int, Meta(ge=0, le=100_000)] | None = None
     model_input_names: list[str] | None = None
     model_max_length: float | None = None
     max_len: float | None = None
@@ -51,7 +54,8 @@ class Companions:
 
     def __init__(self, files: dict[str, bytes]) -> None:
         def parsed(name: str, kind: Any) -> Any:
-            return json_of(files.get(name, b"{}"), kind, name)
+            refuse_other_file(name, data := files.get(name, b"{}"))
+            return json_of(data, kind, name)
 
         fields: Json = parsed(NAME, Json)
         is_older = fields.get("added_tokens_decoder") is None
@@ -76,6 +80,9 @@ class Companions:
         """The tokens that the settings call special, in the order in which transformers adds them."""
         order = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
         tokens = [self.named[name] for name in dict.fromkeys((*order, *self.named)) if name in self.named]
+        if self.family in T5:  # its sentinels count down
+            count = T5[self.family] if self.config.extra_ids is None else self.config.extra_ids
+            tokens += [f"<extra_id_{number}>" for number in reversed(range(count))]
         for more in (self.config.extra_special_tokens, self.config.additional_special_tokens):
             tokens += more.values() if isinstance(more, dict) else more or ()
         return [special for token in tokens if (special := _special(token)).text]
@@ -100,17 +107,22 @@ def _model_settings(data: bytes) -> tuple[str | None, str | None]:
     """config.json belongs to the model. It may hold NaN or Infinity, which only Python's own parser reads."""
     import json
 
+    refuse_other_file("config.json", data)
     try:
         fields = json.loads(data)
-        tokenizer_class, model_type = fields.get("tokenizer_class"), fields.get("model_type")
-    except (ValueError, AttributeError, RecursionError):
-        return json_of(data, Json, "config.json").get("tokenizer_class"), None
-    return convert((tokenizer_class, model_type), tuple[str | None, str | None], "config.json")
+    except (ValueError, RecursionError) as error:
+        raise LoadError(f"config.json is cut off or not JSON. {AGAIN}") from error
+    settings = (fields.get("tokenizer_class"), fields.get("model_type")) if isinstance(fields, dict) else (None, None)
+    return convert(settings, tuple[str | None, str | None], "config.json")
 
 
 def _template_files(files: dict[str, bytes]) -> dict[str, str]:
-    names = {name: template_name(name) for name in files if name == TEMPLATE or name.startswith(f"{TEMPLATE_FOLDER}/")}
-    return {short: text_of(files[name], quoted(name)) for name, short in names.items()}
+    templates = {}
+    for name, data in files.items():
+        if name == TEMPLATE or name.startswith(f"{TEMPLATE_FOLDER}/"):
+            refuse_other_file(name, data)
+            templates[template_name(name)] = text_of(data, quoted(name))
+    return templates
 
 
 def template_name(file: str) -> str:
@@ -125,52 +137,54 @@ def _templates(setting: str | list[_Template] | dict[str, str] | None) -> dict[s
 
 def apply_companions(spec: Spec, companions: Companions, is_tokenizer_json: bool) -> Spec:
     """A `tokenizer.json` has the last word on its frame, and on the id and matching of each token that it holds."""
-    added, vocab = _added(spec, companions, is_tokenizer_json)
-    roles = spec.roles | {role: companions.text(role, "") for role in ROLES if role in companions.named}
-    roles |= {role: text for role, text in companions.config.tokmill_roles.items() if role in ROLES}
-    ids = {token.text: token.id for token in added}
-    roles = {role: text for role, text in roles.items() if text in ids or text in (vocab or spec.model.vocab)}
-    spec = replace(spec, added=added, roles=roles, chat_templates=companions.templates or spec.chat_templates)
-    frame = spec.frame if is_tokenizer_json else _with_markers(spec, companions.config, ids)
+    added = {token.text: token for token in spec.added}
+    numbered, specials, plain_roles = companions.numbered(), companions.specials(), companions.config.tokmill_roles
+    # A Unigram model makes its `vocab` anew each time, and most files name no token that is not already added.
+    vocab = spec.model.vocab if plain_roles or any(token.text not in added for token in numbered + specials) else {}
+    _add_numbered(added, numbered, vocab, is_tokenizer_json)
+    _add_specials(added, specials, vocab)
+    roles = {role: companions.text(role, "") for role in companions.named} | plain_roles
+    roles = {role: text for role, text in roles.items() if role in ROLES and (text in added or text in vocab)}
+    spec = replace(spec, added=in_order(added.values()), roles=spec.roles | roles, chat_templates=companions.templates)
+    frame = spec.frame if is_tokenizer_json or "cls" in spec.roles else _with_markers(spec, companions.config, added)
     return replace(spec, frame=_with_settings(frame, companions))
 
 
-def _added(spec: Spec, companions: Companions, keep_flags: bool) -> tuple[tuple[AddedToken, ...], dict[str, int]]:
-    added = {token.text: token for token in spec.added}
-    numbered, specials = companions.numbered(), companions.specials()
-    vocab = spec.model.vocab if any(token.text not in added for token in numbered + specials) else {}
-    owners = {number: text for text, number in vocab.items()} | {token.id: token.text for token in spec.added}
-    following = max(owners, default=-1) + 1
-    for token in numbered:
-        if (known := added.get(token.text)) and keep_flags:
+def _add_numbered(added: _Added, tokens: list[AddedToken], vocab: dict[str, int], is_tokenizer_json: bool) -> None:
+    taken = {*vocab.values(), *(token.id for token in added.values())}
+    for token in tokens:
+        known = added.get(token.text)
+        number = known.id if known else vocab.get(token.text)
+        agrees = token.id not in taken if number is None else token.id == number
+        if known and is_tokenizer_json:
             added[token.text] = replace(known, special=known.special or token.special)
-            continue
-        number = known.id if known else vocab.get(token.text, token.id)
-        if number != token.id and not keep_flags or owners.setdefault(number, token.text) != token.text:
-            if keep_flags:
-                continue
+        elif agrees:
+            added[token.text] = token
+            taken.add(token.id)
+        elif not is_tokenizer_json:
             raise VocabularyError(
                 f"its settings give {quoted(token.text)} the id {token.id}, and its vocabulary does not. "
                 "Use its tokenizer.json, or the vocabulary's file alone."
             )
-        added[token.text] = replace(token, id=number)
-        following = max(following, number + 1)
-    for token in specials:
+
+
+def _add_specials(added: _Added, tokens: list[AddedToken], vocab: dict[str, int]) -> None:
+    following = 1 + max([-1, *vocab.values(), *(token.id for token in added.values())])
+    for token in tokens:
         if token.text in added:
             added[token.text] = replace(added[token.text], special=True)
         else:
             added[token.text] = replace(token, id=vocab.get(token.text, following))
             following += token.text not in vocab
-    return in_order(added.values()), vocab
 
 
-def _with_markers(spec: Spec, config: Config, ids: dict[str, int]) -> Frame:
+def _with_markers(spec: Spec, config: Config, added: _Added) -> Frame:
     if config.add_bos_token is None and config.add_eos_token is None:
         return spec.frame
-    roles = resolve_roles(spec)
-    bos, eos = ids.get(roles.get("bos", "")), ids.get(roles.get("eos", ""))
-    marked = marked_frame(bos if config.add_bos_token else None, eos if config.add_eos_token else None)
-    return replace(spec.frame, single=marked.single, pair=marked.pair)
+    ids = {role: added[text].id for role, text in resolve_roles(spec).items() if text in added}
+    adds_bos = spec.frame.single[0].content != "A" if config.add_bos_token is None else config.add_bos_token
+    adds_eos = spec.frame.single[-1].content != "A" if config.add_eos_token is None else config.add_eos_token
+    return marked_frame(ids.get("bos") if adds_bos else None, ids.get("eos") if adds_eos else None)
 
 
 def _with_settings(frame: Frame, companions: Companions) -> Frame:

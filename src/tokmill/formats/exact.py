@@ -14,7 +14,7 @@ from tokmill.errors import LoadError, UnsupportedError
 from tokmill.formats.components import Json
 from tokmill.formats.parsing import AGAIN, json_of
 from tokmill.formats.spm import with_settings
-from tokmill.spec import BPE, SentencePieceDecoder, SentencePieceNormalizer, Spec, Unigram
+from tokmill.spec import BPE, SentencePieceDecoder, SentencePieceNormalizer, Spec, UnicodeForm, Unigram
 
 VERSION = 1
 _LABEL = "the tokmill field of its model"
@@ -36,7 +36,7 @@ class Exact(_Versioned):
     atoms: tuple[str, ...]
     inert: tuple[str, ...]
     scores: list[float]
-    stand_ins: tuple[str, ...]  # added tokens that are there only because tokenizers has no atoms
+    nfc: bool = False
 
 
 def digest(stages: list[Json | None], merges: list[tuple[str, str]] | None) -> str:
@@ -44,22 +44,22 @@ def digest(stages: list[Json | None], merges: list[tuple[str, str]] | None) -> s
     return hashlib.sha256(msgspec.json.encode([stages, merges], order="sorted")).hexdigest()
 
 
-def describe(spec: Spec, stand_ins: tuple[str, ...], file_digest: str) -> Exact | None:
-    match spec.model, spec.normalizers, spec.decoders:
-        case BPE() | Unigram() as model, (SentencePieceNormalizer() as normalizer,), (
-            SentencePieceDecoder() as decoder,
-        ):
-            return Exact(
-                VERSION,
-                file_digest,
-                **{name: getattr(normalizer, name) for name in _SETTINGS},
-                unk_surface=decoder.unk_surface,
-                atoms=model.atoms,
-                inert=model.inert,
-                scores=(model.scores or []) if isinstance(model, BPE) else [score for _, score in model.pieces],
-                stand_ins=stand_ins,
-            )
-    return None
+def describe(spec: Spec, stages: list[Json | None], merges: list[tuple[str, str]] | None) -> Exact | None:
+    """None unless `spec` is a SentencePiece model."""
+    model, normalizer, decoder = spec.model, (None, *spec.normalizers)[-1], (None, *(spec.decoders or ()))[-1]
+    if not isinstance(normalizer, SentencePieceNormalizer) or not isinstance(decoder, SentencePieceDecoder):
+        return None
+    assert isinstance(model, BPE | Unigram)
+    return Exact(
+        VERSION,
+        digest(stages, merges),
+        **{name: getattr(normalizer, name) for name in _SETTINGS},
+        unk_surface=decoder.unk_surface,
+        atoms=model.atoms,
+        inert=model.inert,
+        scores=(model.scores or []) if isinstance(model, BPE) else [],
+        nfc=UnicodeForm("NFC") in spec.normalizers,
+    )
 
 
 def restore(spec: Spec, field: Raw, file_digest: str) -> Spec:
@@ -75,12 +75,11 @@ def restore(spec: Spec, field: Raw, file_digest: str) -> Spec:
         raise LoadError(f"{_LABEL} names a piece that the model lacks. Remove that field. {AGAIN}")
     if isinstance(model, BPE):
         scores = exact.scores + [0.0] * (len(vocab) - len(exact.scores))
-        model = replace(model, merges=None, scores=scores, atoms=exact.atoms, inert=exact.inert)
-    else:
-        pieces = [(text, score) for (text, _), score in zip(model.pieces, exact.scores, strict=False)]
-        pieces += model.pieces[len(pieces) :]
+        model = replace(model, merges=None, scores=scores, ignore_merges=False, atoms=exact.atoms, inert=exact.inert)
+    else:  # the scores that saving changed are those of atoms and inert pieces, which sentencepiece does not use
+        unscored = {*exact.atoms, *exact.inert}
+        pieces = [(text, 0.0 if text in unscored else score) for text, score in model.pieces]
         model = replace(model, pieces=pieces, sentencepiece=True, atoms=exact.atoms, inert=exact.inert)
-    stand_ins = set(exact.stand_ins)
-    added = tuple(token for token in spec.added if token.special or token.text not in stand_ins)
     normalizer = SentencePieceNormalizer(**{name: getattr(exact, name) for name in _SETTINGS})
-    return with_settings(replace(spec, model=model, added=added), normalizer, exact.unk_surface)
+    spec = with_settings(replace(spec, model=model), normalizer, exact.unk_surface)
+    return replace(spec, normalizers=(UnicodeForm("NFC"),) * exact.nfc + spec.normalizers)

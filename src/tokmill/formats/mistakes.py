@@ -30,10 +30,10 @@ _JSON_KEYS = {
 }
 
 
-def refuse_other_file(name: str, data: bytes, may_be_empty: bool) -> None:
+def refuse_other_file(name: str, data: bytes) -> None:
     require_narrow(data, quoted(name))
     start = data[:1000].removeprefix(codecs.BOM_UTF8)
-    if not start and not may_be_empty:
+    if not start and not name.endswith(".jinja"):
         raise LoadError(f"{quoted(name)} is empty. {AGAIN}")
     for pattern, description in _STARTS.items():
         if re.match(pattern, start):

@@ -55,9 +55,8 @@ def _read_known(name: str, files: dict[str, bytes], split: str | None, specials:
 
 
 def _read_files(files: dict[str, bytes], split: str | None, specials: Mapping[str, int] | None) -> Spec:
-    for name, data in files.items():
-        refuse_other_file(name, data, may_be_empty=name.endswith(".jinja"))
     (name, data), *others = files.items()
+    refuse_other_file(name, data)
     companions, is_tokenizer_json = Companions(dict(others)), False
     if is_ranks(data):
         spec = read_ranks(data, split, specials)
@@ -88,10 +87,11 @@ def _read_json(data: bytes, others: dict[str, bytes], companions: Companions) ->
         return read_tokenizer_json(data), True
     if _starts(outline.config, b"{") and _starts(outline.vocab, b"["):
         return read_tekken(data), False
-    merges = next((others[name] for name in others if name.lower().endswith((*MERGES.values(),))), None)
+    merges = next((name for name in others if name.lower().endswith((*MERGES.values(),))), None)
     if merges is None:
         refuse_other_json(data)
-    return read_vocab_merges(json_of(data, dict[str, int], "its vocabulary"), merges, companions), False
+    refuse_other_file(merges, others[merges])
+    return read_vocab_merges(json_of(data, dict[str, int], "its vocabulary"), others[merges], companions), False
 
 
 def _starts(value: Raw, start: bytes) -> bool:

@@ -24,6 +24,7 @@ VOCABULARIES = (
     "vocab.txt",
 )
 SUFFIXES = (".model", ".tiktoken", ".gguf")
+_VERSIONED = ("tekken_", "tokenizer.model.")  # as Mistral starts its names
 MERGES = {"vocab.json": "merges.txt", "encoder.json": "vocab.bpe"}
 COMPANIONS = ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "config.json")
 TEMPLATE = "chat_template.jinja"
@@ -94,9 +95,6 @@ def _vocabularies(folder: str) -> list[str]:
         if found := [name for name in names if name.lower() == wanted]:
             return found[-1:]
     return [name for name in names if name.lower().endswith(SUFFIXES) or name.lower().startswith(_VERSIONED)]
-
-
-_VERSIONED = ("tekken_", "tokenizer.model.")  # as Mistral names its files
 
 
 def _folder(source: str, folder: str) -> Found:

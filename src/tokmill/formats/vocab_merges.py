@@ -26,6 +26,8 @@ def read_vocab_merges(vocab: dict[str, int], merges_file: bytes, companions: Com
     unmade = [token for token in vocab if token not in made and len(token) > 1]
     _require_whole(unmade)
     markers = {text for spellings in SPELLINGS.values() for text in spellings}
+    if "</s>" in vocab:  # RoBERTa's vocabulary has GPT-2's marker too, as a token that it never uses
+        markers.remove("<|endoftext|>")
     spec = Spec(
         BPE(vocab, merges),
         splitters=(ByteLevel(bool(config.add_prefix_space), use_regex=True),),

@@ -88,7 +88,7 @@ def tokenizers_classes() -> Iterator[tuple[list[str], Ranges]]:
 
 
 def scripts() -> Iterator[tuple[list[str], Ranges]]:
-    """UnicodeScripts' own table. It drops a character of no script that starts a text, and joins those of one script."""
+    """UnicodeScripts' own table. It drops a leading character of no script, and joins those of one script."""
     split = pre_tokenizers.UnicodeScripts().pre_tokenize_str
     groups: dict[str, list[str]] = {}
     for piece, _ in split(EVERY):

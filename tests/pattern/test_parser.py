@@ -3,7 +3,7 @@
 import pytest
 
 from tokmill.errors import LimitError, LoadError, UnsupportedError
-from tokmill.pattern import compile_pattern
+from tokmill.pattern import compile_pattern, to_onig
 from tokmill.spec import Pattern
 
 
@@ -74,3 +74,8 @@ def test_a_feature_that_we_lack_is_named(source, feature):
 )
 def test_a_pattern_past_a_limit_is_refused(source):
     assert "over" in refusal(LimitError, source)
+
+
+def test_a_lookbehind_that_oniguruma_would_refuse_is_not_saved():
+    with pytest.raises(UnsupportedError, match="inside a lookbehind"):
+        to_onig(Pattern(r"(?<=a\Z)b", "python"))

@@ -1,6 +1,6 @@
 """Writes a pattern out again: for the Oniguruma of a tokenizer.json, and for the `regex` library."""
 
-from tokmill.errors import TokmillError
+from tokmill.errors import TokmillError, UnsupportedError
 from tokmill.pattern.parser import Parser, parse
 from tokmill.pattern.tree import (
     Atomic,
@@ -30,7 +30,14 @@ _SURROGATES = ((0xD800, 0xDFFF),)
 def to_onig(pattern: Pattern) -> str:
     """A source that means the same to Oniguruma. What already does keeps its spelling."""
     tree = parse(pattern)
-    if pattern.dialect == "onig" or _means_in_onig(pattern.source, tree):
+    if pattern.dialect == "onig":
+        return pattern.source
+    if any(isinstance(node, Look) and node.behind and not _onig_can_look_behind(node) for node in walk(tree)):
+        raise UnsupportedError(
+            f"The pattern {pattern.source[:60]!r} has an anchor, a lookahead or a group inside a lookbehind, which a "
+            "tokenizer.json cannot hold. Move it out of the lookbehind."
+        )
+    if _means_in_onig(pattern.source, tree):
         return pattern.source
     parser = Parser(pattern)
     parser.whole()
@@ -41,6 +48,11 @@ def to_onig(pattern: Pattern) -> str:
 
 def onig_class(ranges: Ranges) -> str:
     return Writer({}).characters(ranges)
+
+
+def _onig_can_look_behind(look: Look) -> bool:
+    refused = (Look, End, Backreference, Capture) if look.negative else (Look, End, Backreference)
+    return not any(isinstance(node, refused) for node in walk(look.item))
 
 
 def _means_in_onig(source: str, node: Node) -> bool:

@@ -62,7 +62,7 @@ def prove(spec: parts.Spec, plan: Plan, rules: Sequence[Rule]) -> tuple[int, lis
 
 
 def _may_run_on_chunks(steps: list[Step], outer: int) -> bool:
-    """An added token may span a cut. And only HEAD tells a chunk that it is the text's first: a splitter erases that."""
+    """An added token may span a cut. And only HEAD marks the first chunk as such, which a splitter erases."""
     knows_start = outer == 0
     for step in steps[outer:]:
         if isinstance(step, FindAdded) or (isinstance(step, Prefix) and step.first_only and not knows_start):

@@ -206,7 +206,7 @@ class WordPiece(Part, frozen=True):
 
 
 class Unigram(Part, frozen=True):
-    """A piece's id is its position. `sentencepiece` selects that library's float32 sums, and its `atoms` and `inert`."""
+    """A piece's id is its position. `sentencepiece` selects that library's float32 sums, `atoms` and `inert`."""
 
     pieces: list[tuple[str, float]]
     unk_id: int | None = None

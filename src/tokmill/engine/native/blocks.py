@@ -2,6 +2,7 @@
 
 import cython as c
 from cython.cimports.cpython.buffer import PyBuffer_FillInfo
+from cython.cimports.cpython.ref import Py_DECREF
 from cython.cimports.libc.stdint import uint64_t as u64
 from cython.cimports.libc.string import memset
 from cython.cimports.machine import posix_memalign
@@ -31,6 +32,7 @@ class Block:
         release(c.address(self.buffer))
 
     def __getbuffer__(self, view: c.pointer[c.Py_buffer], flags: c.int):  # type: ignore[no-untyped-def]
+        Py_DECREF(view.obj)  # Cython has put None there, which the next call overwrites
         PyBuffer_FillInfo(view, self, self.buffer.data, self.buffer.size, 0, flags)
 
 

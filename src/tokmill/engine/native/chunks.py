@@ -35,8 +35,8 @@ Chunks = c.struct(
 @c.exceptval(check=False)
 def copy_hits(entries: c.pointer[Entry], block: c.pointer[Chunks]) -> c.void:
     """No branch here depends on the text: each chunk's ids and a miss are both written, and one of them is kept."""
-    keys: u64[8192]
-    slots: u32[4096]
+    keys = c.declare(u64[8192])
+    slots = c.declare(u32[4096])
     text: c.p_uchar = block.text
     count: c.size_t = block.count
     cuts: c.pointer[u16] = block.cuts

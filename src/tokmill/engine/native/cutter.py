@@ -16,9 +16,18 @@ GATHER_BITS = c.declare(c.const[u64], 0x0102040810204080)  # a product with it h
 FOUR_EIGHTS = c.declare(c.const[u64], 0x0008000800080008)
 
 BIT_PLACES = c.declare(u16[2048])  # from 8 * m on: which bits of m are set
-for _mask in range(256):
-    for _place, _bit in enumerate([bit for bit in range(8) if _mask >> bit & 1]):
-        BIT_PLACES[8 * _mask + _place] = _bit
+
+
+@c.cfunc
+def list_bit_places() -> c.void:
+    mask: u32
+    bit: u32
+    for mask in range(256):
+        for bit in range(8):
+            BIT_PLACES[8 * mask + popcount(mask & (1 << bit) - 1)] = bit
+
+
+list_bit_places()
 
 
 @c.cfunc
@@ -84,11 +93,11 @@ def find_cuts(rules: u8, text: c.p_uchar, size: c.size_t, cuts: c.pointer[u16]) 
     The text starts a chunk, is not empty, and has SLACK after it. `cuts` has room for BLOCK + 16 items. If the result
     is 0, the first chunk is longer than a block, and `long_chunk_end` finds its end.
     """
-    flags: u8[4224]
+    flags = c.declare(u8[4224])
     span: c.size_t = min(size, BLOCK)
     count: c.size_t = 1
     offsets: u64 = FOUR_EIGHTS >> 3
-    places: u64[2]
+    places = c.declare(u64[2])
     i: c.size_t
     for i in range((span + 31) & ~c.cast(c.size_t, 31)):
         flags[i] = is_cut(rules, text[i], text[i + 1], text[i + 2])  # for a cut at i + 1

@@ -63,7 +63,7 @@ def encode_runs(
     worker: Worker, runs: c.pointer[Run], count: c.size_t, chunks: c.pointer[Run], rules: c.pointer[Rules]
 ) -> c.int:
     """Takes at most SLICE runs. Each pass is a loop of its own, so that the waits for memory overlap."""
-    unknown: c.pointer[Run][256]
+    unknown = c.declare(c.pointer[Run][256])
     missed: c.size_t = 0
     run: c.pointer[Run]
     i: c.size_t

@@ -23,7 +23,7 @@ PART = c.declare(c.const[c.size_t], 1 << 16)  # units
 def edge_byte(source: c.pointer[Source], index: c.size_t, is_last: c.bint) -> u8:
     """The first or the last UTF-8 byte of a unit."""
     point: u32 = unit_at(source, index)
-    spelled: u8[4]
+    spelled = c.declare(u8[4])
     if point < 0x80 or source.kind == UTF8:
         return point
     end: c.p_uchar = write_point(spelled, point)
@@ -60,7 +60,7 @@ def is_seam(pipeline: Pipeline, source: c.pointer[Source], at: c.size_t, rules: 
 @c.exceptval(check=False)
 def may_start_token(pipeline: Pipeline, source: c.pointer[Source], at: c.size_t) -> c.bint:
     """Errs towards yes where the text is not ASCII."""
-    start: u8[8]
+    start = c.declare(u8[8])
     size: u32 = 0
     while size < 8 and at + size < source.length and unit_at(source, at + size) < 0x80:
         start[size] = unit_at(source, at + size)

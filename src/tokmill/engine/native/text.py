@@ -76,7 +76,7 @@ def write_unit(units: c.pointer[Unit], end: c.pointer[Unit], out: c.pointer[c.p_
 @c.exceptval(check=False)
 def copy_ascii(units: c.pointer[Unit], out: c.p_uchar) -> c.size_t:
     """Copies 32 units as if they were ASCII, which vectorises, and returns how many were."""
-    narrow: u8[32]
+    narrow = c.declare(u8[32])
     seen: u64 = 0
     i: c.size_t
     for i in range(32):

@@ -64,8 +64,8 @@ class TrieLayout:
         """Gives a node its value and its children, and queues them."""
         keys: c.pointer[TrieKey] = c.cast(c.pointer[TrieKey], self.keys.data)
         nodes: c.pointer[TrieNode] = c.cast(c.pointer[TrieNode], self.nodes.data)
-        labels: u8[256]
-        firsts: u32[257]
+        labels = c.declare(u8[256])
+        firsts = c.declare(u32[257])
         count: u32 = 0
         i: u32
         for i in range(branch.first, branch.last):

@@ -84,7 +84,7 @@ class BpeModel(Model):
     @c.exceptval(check=False)
     def spell(self, text: c.p_uchar, size: u32, symbols: c.pointer[Tokens]) -> c.void:
         """One symbol for each unit. As in the reference, an unknown one is held back until a known unit follows."""
-        parts: Affix[3]
+        parts = c.declare(Affix[3])
         unknown_end: u32 = 0
         start: u32 = 0
         part: u32
@@ -257,7 +257,7 @@ class BpeModel(Model):
     @c.nogil
     @c.exceptval(-1)
     def solve(self, runs: c.pointer[c.pointer[Run]], count: c.size_t, scratch: c.pointer[Scratch]) -> c.int:
-        lanes: Lane[32]
+        lanes = c.declare(Lane[32])
         filled: u32 = 0
         i: c.size_t
         for i in range(count):

@@ -58,7 +58,7 @@ def merge_once(pairs: c.pointer[Pairs], lane: c.pointer[Lane]) -> c.void:
 def finish_lanes(shared: c.pointer[Pairs], lanes: c.pointer[Lane], count: u32) -> c.void:
     """Writes each lane's ids where its run points."""
     pairs: Pairs = shared[0]
-    active: c.pointer[Lane][32]
+    active = c.declare(c.pointer[Lane][32])
     lane: c.pointer[Lane]
     left: u32 = count
     i: u32

@@ -23,13 +23,21 @@ Cut = Callable[[bytes], int]
 
 
 class Reading(NamedTuple):
-    """How to read. `input_format` overrides the suffix. A text file that spells `end_marker` needs a `separator`."""
+    """How to read. `input_format` overrides the suffix. A text file that spells `end_marker` needs a `separator`.
+
+    C4 and Megatron name JSON Lines `.json`, and so is a file of settings named. Unless `json_is_lines`, the first line
+    tells which it is.
+    """
 
     field: str = "text"
     separator: str | None = None
     encoding: str | None = None
     input_format: str | None = None
     end_marker: str | None = None
+    json_is_lines: bool = False
+
+    def kind_of(self, source: Input) -> str:
+        return self.input_format or ("jsonl" if self.json_is_lines and source.kind == "json" else source.kind)
 
 
 class Span(NamedTuple):

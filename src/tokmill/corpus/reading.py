@@ -50,18 +50,17 @@ def read_blocks(
 
 def is_divisible(source: Input, reading: Reading) -> bool:
     """Whether a span of the file can be read without what comes before it."""
-    kind = reading.input_format or source.kind
-    if source.size is None or source.is_compressed or kind in ("text", "arrow") or not is_utf8(reading.encoding):
+    kind = reading.kind_of(source)
+    if source.size is None or source.is_compressed or kind not in ("jsonl", "parquet") or not is_utf8(reading.encoding):
         return False
     with source.open() as file:
-        head = file.read(HEAD_BYTES)
-    return not is_archive(head) and (kind != "json" or _starts_with_record(head, reading.field))
+        return not is_archive(file.read(HEAD_BYTES))
 
 
 def pieces(span: Span, reading: Reading, cut: Cut | None = None) -> Iterator[Piece]:
     """Where a piece ends depends on nothing but the arguments and the file's content."""
     source = span.source
-    kind = reading.input_format or source.kind
+    kind = reading.kind_of(source)
     if kind in ("parquet", "arrow"):
         from tokmill.corpus.tables import table_pieces
 
@@ -72,7 +71,7 @@ def pieces(span: Span, reading: Reading, cut: Cut | None = None) -> Iterator[Pie
         stream = Stream(source, file, reading.encoding, within)
         is_small = source.size and not source.is_compressed and source.size < blocks.BLOCK_BYTES
         data = stream.read_text(b"", (source.size or 0) + 4 if is_small else blocks.BLOCK_BYTES)
-        if kind == "jsonl" or within is not None or (kind == "json" and _starts_with_record(data, reading.field)):
+        if kind == "jsonl" or (kind == "json" and _starts_with_record(data, reading.field)):
             yield from jsonl_pieces(stream, data, reading)
         else:
             yield from text_pieces(stream, data, reading, cut)
@@ -83,7 +82,8 @@ def place(source: Input, line: int) -> str:
 
 
 def check_reading(reading: Reading) -> None:
-    for name, value in reading._asdict().items():
+    for name in "field", "separator", "encoding", "input_format":
+        value = getattr(reading, name)
         if not isinstance(value, str) and (value is not None or name == "field"):
             raise ArgumentTypeError(f"{name} must be a str, not {type(value).__name__}.")
         if value is not None and (not value or value.encode(errors="replace").decode() != value):
@@ -96,7 +96,6 @@ def check_reading(reading: Reading) -> None:
         raise ArgumentError(f"{reading.encoding!r} is not an encoding. Use one like utf-16 or latin-1.") from None
 
 
-def _starts_with_record(data: bytes | bytearray, field: str) -> bool:
-    """C4 and Megatron name JSON Lines `.json`, and so is a settings file named, which is text."""
+def _starts_with_record(data: bytearray, field: str) -> bool:
     line = data.lstrip().partition(b"\n")[0]
     return line.startswith(b"{") and f'"{field}"'.encode() in line

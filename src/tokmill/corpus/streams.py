@@ -27,7 +27,9 @@ class _Counted(io.RawIOBase):
     """Counts what is read from a file, whose first bytes can be seen beforehand even if it is a pipe."""
 
     def __init__(self, file: Any, limit: int) -> None:
-        self.file, self.limit, self.count = file, limit, 0
+        self.limit, self.count = limit, 0
+        # `readinto` loops in C, where it can miss Ctrl-C on an idle pipe.
+        self.read_into = file.readinto1 if isinstance(file, io.BufferedReader) else file.readinto
         self.head = self.unread = file.read(min(limit, HEAD_BYTES))
 
     def readable(self) -> bool:
@@ -37,7 +39,7 @@ class _Counted(io.RawIOBase):
         if size := min(len(self.unread), len(buffer)):
             buffer[:size], self.unread = self.unread[:size], self.unread[size:]
         else:
-            size = self.file.readinto(memoryview(buffer)[: self.limit - self.count])
+            size = self.read_into(memoryview(buffer)[: self.limit - self.count])
         self.count += size
         return size
 

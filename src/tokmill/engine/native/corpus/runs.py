@@ -27,8 +27,13 @@ Ids = c.struct(at=c.pointer[u32], size=i64)
 
 
 @c.cfunc
+def size_of(buffer: object) -> i64:
+    return memoryview(buffer).nbytes  # type: ignore[arg-type]
+
+
+@c.cfunc
 def ids_of(buffer: object) -> Ids:
-    return Ids(c.cast(c.pointer[u32], address_of(buffer)), memoryview(buffer).nbytes // 4)
+    return Ids(c.cast(c.pointer[u32], address_of(buffer)), size_of(buffer) // 4)
 
 
 @c.cfunc
@@ -40,7 +45,7 @@ def numbers_of(buffer: object) -> c.pointer[i64]:
 def count_documents(bounds: object, size: i64) -> i64:
     """Also checks that the bounds rise, and stay within `size`."""
     at: c.pointer[i64] = numbers_of(bounds)
-    count: i64 = memoryview(bounds).nbytes // 8 - 1
+    count: i64 = size_of(bounds) // 8 - 1
     i: i64
     is_sound: c.bint = count >= 0 and at[0] >= 0 and at[count] <= size
     for i in range(count):
@@ -125,7 +130,7 @@ def make_run(
 
 
 def shifted(ends: object, distance: i64) -> bytes:
-    count: i64 = memoryview(ends).nbytes // 8
+    count: i64 = size_of(ends) // 8
     result = PyBytes_FromStringAndSize(c.NULL, 8 * count)
     source: c.pointer[i64] = numbers_of(ends)
     out: c.pointer[i64] = numbers_of(result)
@@ -137,7 +142,7 @@ def shifted(ends: object, distance: i64) -> bytes:
 
 def megatron_columns(ends: object, start: i64, width: i64) -> tuple[bytes, bytes]:
     """The int32 length and the int64 byte offset of each document, the first of which begins at id `start`."""
-    count: i64 = memoryview(ends).nbytes // 8
+    count: i64 = size_of(ends) // 8
     lengths, offsets = PyBytes_FromStringAndSize(c.NULL, 4 * count), PyBytes_FromStringAndSize(c.NULL, 8 * count)
     source: c.pointer[i64] = numbers_of(ends)
     length: c.pointer[u32] = ids_of(lengths).at
@@ -165,7 +170,7 @@ def read_whole(descriptor: c.int, out: c.p_uchar, size: i64, offset: i64) -> c.i
 def gather(descriptor: c.int, reads: object, target: bytearray) -> None:
     """Does many small reads. `reads` holds three int64 for each: offset in the file, size, and offset in `target`."""
     read: c.pointer[i64] = numbers_of(reads)
-    end: c.pointer[i64] = read + 3 * c.cast(i64, memoryview(reads).nbytes // 24)
+    end: c.pointer[i64] = read + 3 * (size_of(reads) // 24)
     out: c.p_uchar = c.cast(c.p_uchar, address_of(target))
     room: i64 = len(target)
     failure: c.int = 0

@@ -2,6 +2,7 @@
 """Decodes whole lists: copies each id's bytes into one buffer, and makes a `str` of that."""
 
 import operator
+from typing import Any
 
 import cython as c
 from cython.cimports.cpython.bytes import PyBytes_FromStringAndSize
@@ -78,7 +79,7 @@ class Decoding:
         return done
 
     @c.cfunc
-    def gather(self, given: object, row: c.Py_ssize_t) -> c.p_uchar:
+    def gather(self, given: Any, row: c.Py_ssize_t) -> c.p_uchar:
         """Returns where the bytes start."""
         given = read_ids(given, row, c.address(self.ids))
         ids: c.pointer[u64] = c.cast(c.pointer[u64], self.ids.data)
@@ -152,7 +153,7 @@ class Decoder:
         start: c.p_uchar = decoding.gather(ids, -1)
         return PyBytes_FromStringAndSize(c.cast(c.p_char, start), decoding.text.data + decoding.text.size - start)
 
-    def decode_batch(self, batch: object, skip_special: c.bint = False) -> list:
+    def decode_batch(self, batch: Any, skip_special: c.bint = False) -> list:
         decoding: Decoding = self.begin(skip_special)
         if not (is_integer_array(batch, 2) or hasattr(batch, "bounds")):  # these have arrays for rows, so need no ints
             batch = as_sequence(batch, "batch", -1)

@@ -1,9 +1,10 @@
 """Reads the caller's ids, in whatever container, into one array."""
 
+from typing import Any
+
 import cython as c
-from cython.cimports.cpython.long import PyLong_CheckExact
 from cython.cimports.cpython.number import PyNumber_Index
-from cython.cimports.cpython.object import PyObject
+from cython.cimports.cpython.object import Py_TYPE, PyObject, PyTypeObject
 from cython.cimports.cpython.sequence import PySequence_Fast_ITEMS
 from cython.cimports.libc.stdint import int64_t as i64
 from cython.cimports.libc.string import memcpy
@@ -24,6 +25,8 @@ def place_of(position: c.Py_ssize_t, row: c.Py_ssize_t) -> str:
 @c.cfunc
 def as_id(item: object, position: c.Py_ssize_t, row: c.Py_ssize_t) -> i64:
     try:
+        if type(item) is int:
+            return c.cast(c.Py_ssize_t, item)
         if type(item) is not bool:
             return PyNumber_Index(item)
     except OverflowError:
@@ -35,7 +38,7 @@ def as_id(item: object, position: c.Py_ssize_t, row: c.Py_ssize_t) -> i64:
 
 
 @c.cfunc
-def as_sequence(items: object, name: str, row: c.Py_ssize_t) -> object:
+def as_sequence(items: object, name: str, row: c.Py_ssize_t) -> Any:
     """A list or a tuple. `tolist` is the one call that arrays and tensors share, on whatever device."""
     if hasattr(items, "tolist"):
         items = items.tolist()
@@ -48,15 +51,16 @@ def as_sequence(items: object, name: str, row: c.Py_ssize_t) -> object:
 
 
 @c.cfunc
-def read_plain_ints(ids: object, out: c.pointer[i64]) -> c.bint:
+def read_plain_ints(ids: Any, out: c.pointer[i64]) -> c.bint:
     """False if an item is anything else. No Python code runs here, so the list cannot change meanwhile."""
     items: c.pointer[c.pointer[PyObject]] = PySequence_Fast_ITEMS(ids)
     count: c.Py_ssize_t = len(ids)
+    plain: c.pointer[PyTypeObject] = Py_TYPE(0)
     position: c.Py_ssize_t
     try:
         for position in range(count):
             prefetch(items[min(position + LOOK_AHEAD, count - 1)])
-            if unlikely(not PyLong_CheckExact(c.cast(object, items[position]))):
+            if unlikely(items[position].ob_type != plain):
                 return False
             out[position] = c.cast(c.Py_ssize_t, c.cast(object, items[position]))
     except OverflowError:
@@ -65,13 +69,13 @@ def read_plain_ints(ids: object, out: c.pointer[i64]) -> c.bint:
 
 
 @c.cfunc
-def is_integer_array(ids: object, dimensions: c.int) -> c.bint:
+def is_integer_array(ids: Any, dimensions: c.int) -> c.bint:
     kind = type(ids)
     return kind.__name__ in ("ndarray", "memmap") and ids.ndim == dimensions and ids.dtype.kind in "iu"
 
 
 @c.cfunc
-def read_ids(ids: object, row: c.Py_ssize_t, out: c.pointer[Buffer]) -> object:
+def read_ids(ids: Any, row: c.Py_ssize_t, out: c.pointer[Buffer]) -> Any:
     """Fills `out` with 64-bit ids, and returns a sequence of them as they were given, for messages."""
     out.size = 0
     if type(ids) is not list:

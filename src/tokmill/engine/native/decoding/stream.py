@@ -27,7 +27,7 @@ class Stream:
     pending: bytearray
     chain: object
 
-    def __cinit__(self, vocabulary: Vocabulary, skip_special: c.bint, holds_runs: c.bint) -> None:
+    def __init__(self, vocabulary: Vocabulary, skip_special: c.bint, holds_runs: c.bint) -> None:
         self.vocabulary, self.skipped, self.holds_runs = vocabulary, SPECIAL if skip_special else 0, holds_runs
         self.restart()
 
@@ -78,7 +78,7 @@ class Stream:
         errors: c.p_const_char = "surrogateescape" if self.vocabulary.has_byte_runs else "replace"
         text: str = PyUnicode_DecodeUTF8Stateful(self.pending, used, errors, c.NULL if final else c.address(used))
         del self.pending[:used]
-        if not self.vocabulary.has_byte_runs:
+        if not self.vocabulary.has_byte_runs or not text:
             return text
         repaired: str = text.translate(ESCAPES)
         return repaired if self.vocabulary.repairs_each_byte or repaired == text else "\ufffd" * used

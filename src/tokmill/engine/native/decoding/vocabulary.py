@@ -52,7 +52,7 @@ class Vocabulary:
     strip_count: c.size_t
     new_chain: object  # None where the decoders fold into the tables
 
-    def __cinit__(self, tables: dict) -> None:
+    def __init__(self, tables: dict) -> None:
         self.tables, self.size = tables, len(tables["pieces"]["kinds"])
         self.pieces = open_pieces(tables["pieces"], self.size)
         self.first = open_pieces(tables["first"], self.size) if tables["first"] else self.pieces

@@ -3,6 +3,7 @@
 import base64
 import functools
 import hashlib
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -162,3 +163,24 @@ def ours(name):
     import tokmill
 
     return tokmill.load(VOCABULARIES[name].path)
+
+
+def control_ids(name):
+    """The ids that no plain text may give. Some references do make them of it, and there we depart from them."""
+    tokenizer = ours(name)
+    return set(tokenizer.specials.values()) - {tokenizer.unk_id}
+
+
+def first_difference(name, text):
+    """Where we part from the reference on a text, in one line."""
+    tokenizer, theirs = ours(name), reference(name)
+    ids, wanted = tokenizer.encode(text, special="text"), theirs.encode(text)
+    if ids != wanted:
+        at = max(0, len(os.path.commonprefix([ids, wanted])) - 2)
+        tokens = [[tokenizer.token(id) for id in side[at : at + 8]] for side in (ids, wanted)]
+        return f"encode gives {tokens[0]!a} for {tokens[1]!a}, in {text[:200]!a}"
+    decoded, wanted = tokenizer.decode(ids), theirs.decode(ids)
+    if decoded != wanted:
+        at = max(0, len(os.path.commonprefix([decoded, wanted])) - 10)
+        return f"decode gives {decoded[at : at + 30]!a} for {wanted[at : at + 30]!a}, in {text[:200]!a}"
+    return f"only encode_batch differs, in {text[:200]!a}"

@@ -23,14 +23,14 @@ def url_of(name: str) -> str:
 
 def published_file(name: str) -> bytes:
     url, ours = url_of(name), Path(cache_folder(), "downloads", name)
-    for path in (ours, _tiktoken_path(url)):
+    for path in (ours, tiktoken_path(url)):
         with contextlib.suppress(OSError):
             if path.is_file() and path.stat().st_size <= MAX_BYTES and _is_genuine(name, data := path.read_bytes()):
                 return data
     remedy = f"Get that file on a machine that can, and put it at {ours}."
     if ours.is_file():
         remedy = f"{remedy} The copy that is there now is damaged."
-    data = _download(url, remedy)
+    data = download(url, remedy)
     if not _is_genuine(name, data):
         raise LoadError(f"The download of {url} has the wrong SHA-256: it was cut off or replaced. {remedy}")
     with contextlib.suppress(OSError):  # a read-only home only makes loading slower
@@ -42,13 +42,13 @@ def _is_genuine(name: str, data: bytes) -> bool:
     return hashlib.sha256(data).hexdigest() == known.DOWNLOADS[name][1]
 
 
-def _tiktoken_path(url: str) -> Path:
+def tiktoken_path(url: str) -> Path:
     folder = os.environ.get("TIKTOKEN_CACHE_DIR") or os.environ.get("DATA_GYM_CACHE_DIR")
     name = hashlib.sha1(url.encode(), usedforsecurity=False).hexdigest()
     return Path(folder or Path(tempfile.gettempdir(), "data-gym-cache"), name)
 
 
-def _download(url: str, remedy: str) -> bytes:
+def download(url: str, remedy: str) -> bytes:
     import http.client
     import urllib.request
 

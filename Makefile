@@ -19,7 +19,7 @@ lint: $(VENV)/has-lint
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check --quiet
 	$(VENV)/bin/mypy
-	$(VENV)/bin/lint-imports --no-cache
+	$(VENV)/bin/lint-imports --no-cache --no-logo
 
 conformance: engine-here $(VENV)/has-test
 	$(RUN) tools/conformance.py $(ARGS)

@@ -3,7 +3,7 @@
 from bench.cell import DATA, Cell, each
 from bench.libraries import OURS
 
-MESSAGES = 12_000
+MESSAGES = 6_000
 TURNS = 6
 # Each vocabulary's own template, and one of the longest published ones.
 TEMPLATES = {"own": None, "llama3.1": DATA / "vocab" / "chat_templates" / "meta-llama-Llama-3.1-8B-Instruct.jinja"}

@@ -79,6 +79,12 @@ def test_labels_equal_the_mask_that_transformers_takes_from_generation_tags():
     [
         ("{% for m in messages %}<s>{{ m.role }}: {{ m.content }}</s>\n{% endfor %}", "{}</s>"),
         ("{% for m in messages %}{{ m.role | upper }}: {{ m.content }}\n{% endfor %}", "{}\n"),
+        ("{% for m in messages %}<s>{{ loop.index }}. {{ m.role }}: {{ m.content }}</s>{% endfor %}", "{}</s>"),
+        (
+            "{% for m in messages %}{% if m.role == 'assistant' %}"
+            "<s>Q: {{ loop.previtem.content }} A: {{ m.content }}</s>{% endif %}{% endfor %}",
+            "{}</s>",
+        ),
         ("{% for m in messages %}{{ m.content }}</s><s>{% endfor %}", "{}</s>"),
         ("{% for i in range(messages | length) %}<s>{{ messages[i].content }}</s>{% endfor %}", "{}</s>"),
         (

@@ -2,9 +2,11 @@
 
 import dataclasses
 from collections.abc import Mapping
+from types import FunctionType, MethodType
 from typing import Any
 
 from tokmill.chat.budget import ITEM_WEIGHT
+from tokmill.chat.functions import tool_schema
 from tokmill.errors import ArgumentTypeError, ChatError, LimitError
 
 MAX_DEPTH = 100
@@ -52,13 +54,10 @@ class Conversation:
             return None
         if not isinstance(given, list | tuple):
             raise ArgumentTypeError(f"{name} must be a list of dicts, not {type(given).__name__}.")
-        items = self._plain(list(given), 0)
+        items = self._plain([_described(item) if name == "tools" else item for item in given], 0)
         for index, item in enumerate(items):
             if type(item) is not dict:
-                raise ArgumentTypeError(
-                    f"{name}[{index}] must be a dict, not {type(given[index]).__name__}."
-                    + (" Describe a function by its JSON schema." if callable(given[index]) else "")
-                )
+                raise ArgumentTypeError(f"{name}[{index}] must be a dict, not {type(given[index]).__name__}.")
         return items
 
     def _plain(self, value: Any, depth: int) -> Any:
@@ -73,11 +72,23 @@ class Conversation:
             raise LimitError(f"The conversation is nested over {MAX_DEPTH} deep, or holds itself. Flatten it.")
         plain, depth = self._plain, depth + 1
         if kind is dict or isinstance(value, Mapping):
-            return {plain(key, depth): plain(item, depth) for key, item in value.items()}
+            copy, size = {}, 0
+            for key, item in value.items():
+                if type(key) is type(item) is str:  # nearly all are, and two calls take longer than the rest
+                    size += len(key) + len(item) + 2 * ITEM_WEIGHT
+                    copy[key] = item
+                else:
+                    copy[plain(key, depth)] = plain(item, depth)
+            self.size += size
+            return copy
         if isinstance(value, list | tuple):
             items = [plain(item, depth) for item in value]
             return items if isinstance(value, list) else tuple(items)
         return plain(_simplified(value), depth)
+
+
+def _described(tool: Any) -> Any:
+    return tool_schema(tool) if isinstance(tool, FunctionType | MethodType) else tool
 
 
 def _listed(messages: Any) -> list[Any]:

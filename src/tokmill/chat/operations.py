@@ -18,6 +18,7 @@ _CUTTING = frozenset(
     | {"split", "rsplit", "splitlines", "partition", "rpartition"}
 )
 _CHANGING_CASE = frozenset({"lower", "upper", "title", "capitalize", "casefold", "swapcase"})
+_SELECTING = frozenset({"select", "reject", "selectattr", "rejectattr"})
 # These return a value that exists already, or a view of one.
 _CHOOSING = frozenset({"get", "default", "d", "first", "last", "length", "count", "items", "keys", "values", "cycle"})
 
@@ -50,9 +51,12 @@ def apply(name: str, subject: Any, arguments: Sequence[Any], compute: Callable[[
         return result
     if isinstance(result, GeneratorType):  # run now, since a long chain of lazy filters would overflow the C stack
         items = list(result)
-        run.spend(run.weigh(items))
+        run.spend(len(items) * ITEM_WEIGHT if name in _SELECTING else run.weigh(items))
         return (item for item in items)
-    run.spend(len(result) if isinstance(result, str) else run.weigh(result))
+    if isinstance(result, str):
+        run.spend(len(result))
+    else:
+        run.spend(len(result) * ITEM_WEIGHT if name == "list" else run.weigh(result))
     if name in _CUTTING:
         return follow_cut(result, subject) if hasattr(subject, "_mask") else result
     if not isinstance(result, str) or hasattr(result, "_mask"):

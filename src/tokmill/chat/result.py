@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import warnings
+from bisect import bisect_left
 from collections.abc import Mapping
 from functools import cached_property
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from tokmill.chat.continuing import render_open
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 
 IGNORED = -100  # the label that PyTorch's cross entropy skips
 _KEPT_TEMPLATES = 32
+_START = itemgetter(1)
 
 
 class Chat:
@@ -45,15 +48,13 @@ class Chat:
         ranges, markers = self._replies
         if isinstance(ranges, ChatError):
             raise ChatError(str(ranges))
-        labels = [IGNORED] * len(self.spans)
-        position = 0
-        for first, last in ranges:
-            while position < len(labels) and (span := self.spans[position])[1] < last:
-                id, start, end = span
-                # A token may reach into a reply from its header, and a header's marker may swallow white space.
-                if start >= first or (end > first and id not in markers):
-                    labels[position] = id
-                position += 1
+        spans, labels = self.spans, [IGNORED] * len(self.spans)
+        for start, end in ranges:
+            first, last = bisect_left(spans, start, key=_START), bisect_left(spans, end, key=_START)
+            # A token may reach into a reply from its header. So may a marker, by the white space that it swallows.
+            while first and spans[first - 1][2] > start and spans[first - 1][0] not in markers:
+                first -= 1
+            labels[first:last] = (id for id, _, _ in spans[first:last])
         if labels.count(IGNORED) == len(labels):
             self._report_no_labels(bool(ranges))
         return labels

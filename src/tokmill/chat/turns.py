@@ -15,6 +15,7 @@ from tokmill.errors import ChatError
 ASSISTANT_ROLES = ("assistant", "model", "chatbot")
 MAX_PREFIX_MESSAGES = 500  # rendering each prefix of the conversation takes quadratic time
 _TRIAL = "7402958163"  # digits, which no change of case or escaping alters
+_LONGEST_HEADER = 1000
 _NEARBY = 100  # characters in which to look for an end marker
 
 
@@ -37,9 +38,13 @@ def assistant_ranges(template: Template, conversation: Conversation, rendering: 
     for index, message in enumerate(messages):
         if message["role"].lower() in ASSISTANT_ROLES:
             before = messages[index - 1]["role"] if index else None
-            if before not in shapes:
-                shapes[before] = reply_shape(template, conversation, messages[:index], message["role"])
             start, end = _turn(template, conversation, messages, index, text, turns)
+            if before not in shapes or not _fits(template, shapes[before].header, text[start:end]):
+                if before in shapes and index > MAX_PREFIX_MESSAGES:
+                    _undecidable(
+                        index, f"each reply has its own header, and {MAX_PREFIX_MESSAGES} messages is the limit"
+                    )
+                shapes[before] = reply_shape(template, conversation, messages[:index], message["role"])
             ranges.append(_said(template, text, start, min(end, len(text)), shapes[before]))
     return sorted(ranges)
 
@@ -57,7 +62,8 @@ def reply_shape(template: Template, conversation: Conversation, history: list[Me
     if position < 0:
         _undecidable(len(history), "it does not write that message's content")
     lead = text[start:position]
-    prompted = next((lead[:size] for size in range(len(lead), 0, -1) if prompt.endswith(lead[:size])), "")
+    sizes = range(min(len(lead), _LONGEST_HEADER), 0, -1)
+    prompted = next((lead[:size] for size in sizes if prompt.endswith(lead[:size])), "")
     closing = _adjoining_markers(template, text, position + len(_TRIAL), end)
     eos = template.roles.get("eos")
     end_marker = eos if eos in closing else closing[-1] if closing else None
@@ -90,12 +96,22 @@ def _turn(
     return len(before), len(after)
 
 
+def _shared(template: Template, header: str, turn: str) -> int:
+    """How much of the header the turn begins with, in whole markers."""
+    if turn.startswith(header):
+        return len(header)
+    shared = len(commonprefix([header, turn]))
+    markers = template.markers.pattern.finditer(header)
+    return next((match.start() for match in markers if match.start() < shared < match.end()), shared)
+
+
+def _fits(template: Template, header: str, turn: str) -> bool:
+    """A header may end with markers that only the last reply has, such as `<think>`."""
+    return not template.markers.pattern.sub("", header[_shared(template, header, turn) :]).strip()
+
+
 def _said(template: Template, text: str, start: int, end: int, shape: Shape) -> Range:
-    shared = len(commonprefix([shape.header, text[start:end]]))
-    for match in template.markers.pattern.finditer(shape.header):
-        if match.start() < shared < match.end():
-            shared = match.start()
-    start += shared
+    start += _shared(template, shape.header, text[start:end])
     markers = own_markers(text, template.markers, start, end)
     last = [match for match in markers if match[0] == shape.end_marker or not text[match.end() : end].strip()]
     if last:

@@ -56,14 +56,15 @@ def _bert_map(bert: spec.BertNormalizer) -> CharacterMap:
     texts = dict(data.lowercase) if bert.lowercase else {}
     dropped = data.bert_dropped if bert.clean_text else ()
     spaced = data.bert_chinese if bert.handle_chinese_chars else ()
-    unordered, syllables = "", ()
+    syllables = HANGUL_SYLLABLES if strips_accents(bert) else ()
+    unordered = ""
     if strips_accents(bert):
         then = str.maketrans(texts | dict.fromkeys(_members(data.bert_accents), ""))
         decomposed = {mark: mark for mark in data.combining_classes} | data.canonical
         stripped = {whole: parts.translate(then) for whole, parts in decomposed.items()}
         unordered = "".join(whole for whole, rest in stripped.items() if rest[-1:] in data.combining_classes)
         texts |= {whole: f" {rest} " if contains(spaced, ord(whole)) else rest for whole, rest in stripped.items()}
-        dropped, syllables = union(dropped, data.bert_accents), HANGUL_SYLLABLES
+        dropped = union(dropped, data.bert_accents)
     if bert.clean_text:
         texts |= dict.fromkeys(_members(data.bert_spaces), " ")
     return CharacterMap(texts, dropped, spaced, syllables, unordered=unordered)

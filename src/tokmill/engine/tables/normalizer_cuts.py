@@ -96,8 +96,13 @@ def _joining(form: str) -> Ranges:
 
 
 @functools.cache
-def _ascii_bases(form: str) -> set[str]:
-    return {pair[0] for pair in normal_form(form).compositions if pair[0].isascii()}
+def _ascii_bases(form: str) -> dict[str, str]:
+    """For each ASCII character that takes marks, all that it may become."""
+    composites: dict[str, str] = {}
+    for whole in normal_form(form).compositions.values():
+        if (base := normalization_data().canonical[whole][0]).isascii():
+            composites[base] = composites.get(base, "") + whole
+    return composites
 
 
 @functools.cache
@@ -109,8 +114,9 @@ def _plain_parts(form: str, index: int) -> dict[str, str]:
 
 def _in_form(form: str, members: Ranges, index: int, may_compose: bool) -> Ranges:
     """The first or last character of what the members become. Only ASCII and whitespace are followed closely."""
-    if _is_ascii(members) and not (may_compose and _has_any(members, _ascii_bases(form))):
-        return members
+    if _is_ascii(members):
+        composites = (wholes for base, wholes in _ascii_bases(form).items() if contains(members, ord(base)))
+        return union(members, of_text("".join(composites))) if may_compose else members
     plain = (part for whole, part in _plain_parts(form, index).items() if contains(members, ord(whole)))
     return union(members, of_text("".join(plain)), difference(_NOT_ASCII, ranges("whitespace")))
 

@@ -23,7 +23,7 @@ def jtokkit_cases(encoding):
     """(text, ids)"""
     with data(f"conformance/jtokkit/{encoding}_encodings.csv").open(encoding="utf-8", newline="") as file:
         rows = list(csv.reader(file, skipinitialspace=True))[1:]
-    return [(row[0], json.loads(row[1])) for row in rows]
+    return [(row[0], json.loads(row[1])) for row in rows if row]
 
 
 def llama_cpp_cases(vocabulary):
@@ -38,7 +38,7 @@ def normalization_inputs():
     """Each line of Unicode's NormalizationTest.txt, as its distinct forms with spaces between."""
     lines = data("conformance/unicode-15.0/NormalizationTest.txt").read_text(encoding="utf-8").splitlines()
     rows = (dict.fromkeys(line.split(";")[:5]) for line in lines if line[:1] not in "#@")
-    return [" ".join("".join(chr(int(point, 16)) for point in form.split()) for form in row) for row in rows]
+    return [" ".join("".join(chr(int(point, 16)) for point in form.split()) for form in row) for row in rows if row]
 
 
 def in_context(context, points, each=64):

@@ -97,8 +97,10 @@ def sentencepiece_reference(path):
 
 
 def _tekken(path):
-    tekken = pytest.importorskip("mistral_common.tokens.tokenizers.tekken").Tekkenizer.from_file(path)
-    return Reference(lambda text: tekken.encode(text, bos=False, eos=False), tekken.decode, tekken)
+    module = pytest.importorskip("mistral_common.tokens.tokenizers.tekken")
+    tekken = module.Tekkenizer.from_file(path)
+    decode = functools.partial(tekken.decode, special_token_policy=module.SpecialTokenPolicy.KEEP)
+    return Reference(lambda text: tekken.encode(text, bos=False, eos=False), decode, tekken)
 
 
 class Vocabulary(NamedTuple):

@@ -74,4 +74,8 @@ def test_an_added_token_with_a_letter_of_the_byte_alphabet_decodes_as_itself(tmp
 
 
 def test_a_byte_that_the_vocabulary_lacks_is_dropped_as_in_the_reference():
-    assert ours("smollm2").encode("a\x04b") == reference("smollm2").encode("a\x04b") == ours("smollm2").encode("ab")
+    assert (
+        ours("smollm2").encode("a\x04b")
+        == reference("smollm2").encode("a\x04b")
+        == [*map(ours("smollm2").vocab.get, "ab")]
+    )

@@ -14,7 +14,7 @@ TEXTS = small.TEXTS + hard_texts.random_texts(150, more=["<sep>", "mill", "the "
 PLAIN = {"normalization_rule_name": "identity"}
 OPTIONS = {
     "usual": {},
-    "llama": PLAIN | {"byte_fallback": True, "remove_extra_whitespaces": False, "split_digits": True},
+    "llama": PLAIN | {"byte_fallback": True, "remove_extra_whitespaces": False, "required_chars": "<0x>"},
     "no prefix": PLAIN | {"add_dummy_prefix": False},
     "suffix": PLAIN | {"treat_whitespace_as_suffix": True},
     "across spaces": PLAIN | {"split_by_whitespace": False},

@@ -61,8 +61,13 @@ def samples(scratch):
     token = {"content": "<x>", "lstrip": True, "normalized": False, "special": True}
     settings = {
         "tokenizer_config.json": {
-            "tokenizer_class": "GPT2Tokenizer", "eos_token": token, "pad_token": "<pad>", "add_bos_token": True,
-            "added_tokens_decoder": {"400": token}, "extra_special_tokens": ["<y>"], "model_max_length": 9,
+            "tokenizer_class": "GPT2Tokenizer",
+            "eos_token": token,
+            "pad_token": "<pad>",
+            "add_bos_token": True,
+            "added_tokens_decoder": {"400": token},
+            "extra_special_tokens": ["<y>"],
+            "model_max_length": 9,
             "chat_template": [{"name": "default", "template": "{{ eos_token }}"}],
         },
     }

@@ -5,10 +5,10 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tokmill.errors import LimitError, LoadError, UnsupportedError
+from tokmill.errors import LimitError, LoadError, UnsupportedError, VocabularyError
 from tokmill.formats.components import Json, flatten, sequence, unsupported
 from tokmill.formats.parsing import AGAIN, Count, convert, quoted
-from tokmill.spec import Frame, Slot
+from tokmill.spec import Frame, Slot, Spec
 
 MAX_SLOTS = 1024
 _TYPES = (None, "BertProcessing", "RobertaProcessing", "ByteLevel", "TemplateProcessing")
@@ -95,13 +95,23 @@ def _slots(template: _Template, pieces: _Pieces, texts: str) -> tuple[Slot, ...]
     return tuple(slots)
 
 
+def check_frame(spec: Spec) -> None:
+    ids = _marker_ids(spec.frame) - {token.id for token in spec.added}
+    if ids and (missing := ids - set(spec.model.vocab.values())):
+        raise VocabularyError(f"its post_processor adds the id {min(missing)}, which no token has. Correct that id.")
+
+
+def _marker_ids(frame: Frame) -> set[int]:
+    return {slot.content for slot in frame.single + frame.pair if isinstance(slot.content, int)}
+
+
 def write_frame(frame: Frame, tokens: list[str | None]) -> Json | None:
     components: list[Json] = []
     if frame.trim_offsets:
         keeps = frame.trim_keeps_prefix_space
         components.append({"type": "ByteLevel", "add_prefix_space": keeps, "trim_offsets": True, "use_regex": False})
     if (frame.single, frame.pair) != (Frame().single, Frame().pair):
-        ids = sorted({slot.content for slot in frame.single + frame.pair if isinstance(slot.content, int)})
+        ids = sorted(_marker_ids(frame))
         components.append(
             {
                 "type": "TemplateProcessing",

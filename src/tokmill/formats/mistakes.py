@@ -23,8 +23,8 @@ _STARTS = {
     rb'(?s).{4}\0\0\0\0\{"': f"a model's weights (safetensors). {_FOLDER}",
 }
 _JSON_KEYS = {
-    ("tokenizer_class", "added_tokens_decoder", "model_max_length", "do_lower_case"): "a tokenizer_config.json",
     ("model_type", "architectures"): "a model's config.json",
+    ("tokenizer_class", "added_tokens_decoder", "model_max_length", "do_lower_case"): "a tokenizer_config.json",
     ("_from_model_config", "eos_token_id"): "a generation_config.json",
     ("eos_token", "unk_token", "additional_special_tokens"): "a special_tokens_map.json",
 }
@@ -42,16 +42,15 @@ def refuse_other_file(name: str, data: bytes) -> None:
 
 def refuse_other_json(data: bytes) -> NoReturn:
     fields = json_of(data, Json, "it")
-    if fields and all(isinstance(value, int) for value in fields.values()):
+    what = next((what for keys, what in _JSON_KEYS.items() if fields.keys() & keys), None)
+    if fields and all(type(value) is int for value in fields.values()) and (what is None or len(fields) > 100):
         raise LoadError(
             "it is a vocabulary of {token: id} with no merges.txt or vocab.bpe beside it. "
             "Put that there, or for whole words or characters use tokmill.from_vocab."
         )
     if "error" in fields:
         raise LoadError(f"it is a server's error message, {quoted(fields['error'])}. {AGAIN}")
-    kinds = sorted(_JSON_KEYS.items(), key=lambda entry: "architectures" in fields.keys() - entry[0])
-    what = next((what for keys, what in kinds if fields.keys() & keys), "JSON")
-    raise LoadError(f"it is {what}, which holds no vocabulary. {_FOLDER}")
+    raise LoadError(f"it is {what or 'JSON of some other kind'}, which holds no vocabulary. {_FOLDER}")
 
 
 def refuse_other_text(data: bytes) -> None:

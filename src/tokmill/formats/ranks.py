@@ -40,7 +40,8 @@ def _fields(data: bytes) -> list[bytes]:
     lines = _LINES.match(data)
     if lines and (end := lines.end()) < len(data):
         number, line = data.count(b"\n", 0, end) + 1, data[end : end + 80].splitlines()[0]
-        raise LoadError(f"line {number} of the ranks file, {quoted(line)}, is not a base64 token and a rank. {AGAIN}")
+        fault = "is not a base64 token and a rank" if b"\n" in data[end:] else "is cut off"
+        raise LoadError(f"line {number} of the ranks file, {quoted(line)}, {fault}. {AGAIN}")
     return data.split()
 
 
@@ -106,6 +107,12 @@ def _spec(ranks: Mapping[bytes, int], split: str | Pattern, special_tokens: Mapp
             raise VocabularyError(
                 f"The special token {quoted(text)} is spelled like the ordinary token {vocab[text]}. Rename it."
             )
+    by_id = {number: text for text, number in specials.items() if text not in vocab}
+    if shared := by_id.keys() & vocab.values():
+        raise VocabularyError(
+            f"The special token {quoted(by_id[min(shared)])} has the id {min(shared)}, which an ordinary token has. "
+            f"Give it a free one, such as {max(*vocab.values(), *by_id) + 1}."
+        )
     has_every_byte = all(character in vocab for character in ALPHABET)
     return Spec(
         BPE(vocab, unk=None if has_every_byte else NO_SUCH_BYTE, ignore_merges=True),

@@ -10,6 +10,7 @@ from tokmill.errors import ArgumentError, LimitError, LoadError
 from tokmill.formats.components import unsupported
 from tokmill.formats.config import Companions, apply_companions
 from tokmill.formats.families import PLAIN_PIECES
+from tokmill.formats.frames import check_frame
 from tokmill.formats.known import KNOWN
 from tokmill.formats.mistakes import refuse_other_file, refuse_other_json, refuse_other_text
 from tokmill.formats.parsing import json_of
@@ -78,7 +79,9 @@ def _read_files(files: dict[str, bytes], split: str | None, specials: Mapping[st
     else:
         refuse_other_text(data)
         spec = read_vocab_txt(data, companions)
-    return apply_companions(spec, companions, is_tokenizer_json)
+    spec = apply_companions(spec, companions, is_tokenizer_json)
+    check_frame(spec)
+    return spec
 
 
 def _read_json(data: bytes, others: dict[str, bytes], companions: Companions) -> tuple[Spec, bool]:

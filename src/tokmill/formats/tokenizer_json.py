@@ -17,7 +17,7 @@ _ABSENT = Raw(b"null")
 
 
 class _Model(Struct):
-    vocab: dict[str, int] | list[tuple[str, float]]
+    vocab: dict[str, int] | list[tuple[str, float]] | None = None
     type: str | None = None
     merges: list[tuple[str, str] | str] | None = None
     dropout: float | None = None

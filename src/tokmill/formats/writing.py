@@ -30,8 +30,10 @@ def save(spec: Spec, folder: str | os.PathLike[str]) -> None:
     try:
         present = [name for name in template_files(str(root)) if (root / name).is_file()]
         templates = {root / name: spec.chat_templates.get(config.template_name(name)) for name in present}
-        if spec.chat_templates.keys() == set(map(config.template_name, present)):
-            files |= {path: text.encode() for path, text in templates.items() if text and "\r" not in text}
+        # Files hide every template in the settings, and lose a carriage return when they are read.
+        kept = {path: text.encode() for path, text in templates.items() if text is not None and "\r" not in text}
+        if len(kept) == len(spec.chat_templates):
+            files |= kept
         write_files(files)
         for path in templates.keys() - files.keys():
             path.unlink()

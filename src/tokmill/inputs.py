@@ -45,57 +45,65 @@ class Padding(NamedTuple):
     type_id: int = 0
 
 
-class Layout:
-    """Where each token of one batch, or of a pair of batches, stands. Each array has its rows end to end.
+NO_PADDING = Padding(0, length=0)
 
-    Row `i` comes from text `sources[i]`, and holds the ids `ranges[i, k, 0]` to `ranges[i, k, 1]` of batch `k`.
+
+class Layout:
+    """Where each token of one batch, or of a pair of batches, stands in the rows.
+
+    Its columns are "input_ids", "token_type_ids", "attention_mask" and "special_tokens_mask".
     """
 
     def __init__(
         self, batches: tuple[Batch, ...], slots: Sequence[Slot], truncation: Truncation, padding: Padding | None
     ) -> None:
-        self.slots, self.padding = slots, padding or Padding(0)
-        self.texts = tuple(TEXT_NUMBERS.get(slot.content, -1) for slot in slots)
+        self.slots, self.padding = slots, padding or NO_PADDING
+        self.texts = tuple([TEXT_NUMBERS.get(slot.content, -1) for slot in slots])
         markers = self.texts.count(-1)
         room = UNBOUNDED if truncation.max_length is None else min(truncation.max_length - markers, UNBOUNDED)
         if room < 0:
             raise ArgumentError(
                 f"max_length is {truncation.max_length}, but the frame takes {markers} tokens. Raise it."
             )
-        self._rows = _native.Rows(batches, self.texts)
+        self._rows = rows = _native.Rows([batch.buffers for batch in batches], self.texts)
         stride = min(truncation.stride, UNBOUNDED)
-        self._rows.plan(room, truncation.strategy, truncation.side == "left", truncation.overflow, stride)
-        table = np.frombuffer(self._rows.table(), np.int64).reshape(-1, 5)
-        self.sources, self.ranges = table[:, 0], table[:, 1:].reshape(-1, 2, 2)
-        self.lengths = (table[:, 2::2] - table[:, 1::2]) @ (self.texts.count(0), self.texts.count(1)) + markers
-        self.longest = int(self.lengths.max(initial=0))
-        self.width = 0
-        if padding is not None:
-            self.width = -(-(self.longest if padding.length is None else padding.length) // padding.multiple)
-            self.width *= padding.multiple
-        if max(len(table), 1) * self.width > MAX_CELLS or self.lengths.sum() > MAX_CELLS:
+        rows.plan(room, truncation.strategy, truncation.side == "left", truncation.overflow, stride)
+        shortest, longest, total = rows.measure()
+        self.width = longest if self.padding.length is None else self.padding.length  # no row is shorter
+        self.width += -self.width % self.padding.multiple
+        if max(total, self.width, len(rows) * self.width) > MAX_CELLS:
             raise LimitError(f"The rows need over {MAX_CELLS:,} ids. Pass fewer texts, or a smaller max_length.")
-        self.bounds = np.zeros(len(table) + 1, np.int64)
-        np.add.accumulate(np.maximum(self.lengths, self.width), out=self.bounds[1:])
+        rows.pad_to(self.width, self.padding.side == "left")
+        self.longest, self.is_ragged = max(longest, self.width), max(shortest, self.width) < longest
 
-    def _column(self, values: list[Any], pad: int) -> Array:
-        array = np.empty(self.bounds[-1], np.int64)
-        self._rows.fill(array, self.bounds, values, pad, self.padding.side == "left")
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def places(self) -> Array:
+        """For each row: the number of its text, then the start and stop of its ids in each batch."""
+        return np.frombuffer(self._rows.table(), np.int64).reshape(-1, 5)
+
+    def array(self, column: str) -> Array:
+        """For rows that are not ragged."""
+        array = np.empty((len(self), self.longest), np.int64)
+        self._rows.fill(self._values(column), array)
         return array
 
-    def input_ids(self) -> Array:
-        return self._column(
-            [None if slot.content in TEXT_NUMBERS else slot.content for slot in self.slots], self.padding.id
-        )
+    def lists(self, column: str, first: int = 0, stop: int = UNBOUNDED) -> list[list[int]]:
+        return self._rows.lists(self._values(column), first, stop)
 
-    def token_type_ids(self) -> Array:
-        return self._column([slot.type_id for slot in self.slots], self.padding.type_id)
-
-    def attention_mask(self) -> Array:
-        return self._column([1] * len(self.slots), 0)
-
-    def special_tokens_mask(self) -> Array:
-        return self._column([int(text < 0) for text in self.texts], 1)
+    def _values(self, column: str) -> list[Any]:
+        match column:
+            case "input_ids":
+                return [
+                    *[None if slot.content in TEXT_NUMBERS else slot.content for slot in self.slots],
+                    self.padding.id,
+                ]
+            case "token_type_ids":
+                return [*[slot.type_id for slot in self.slots], self.padding.type_id]
+            case "attention_mask":
+                return [1] * len(self.slots) + [0]
+        return [*[int(text < 0) for text in self.texts], 1]
 
 
 def model_inputs(
@@ -122,11 +130,9 @@ def model_inputs(
     if len(batches[0]) != len(batches[-1]):
         raise ArgumentError(f"There are {len(batches[0])} texts and {len(batches[1])} pairs. Give each text one.")
     layout = Layout(batches, frame.single if pairs is None else frame.pair, truncation, padding)
-    columns = {"input_ids": layout.input_ids(), "attention_mask": layout.attention_mask()}
-    if frame.has_type_ids:
-        columns["token_type_ids"] = layout.token_type_ids()
-    arrays = {name: column.reshape(len(layout.sources), layout.width) for name, column in columns.items()}
-    return arrays | {"overflow_to_sample_mapping": layout.sources.copy()} if overflow else arrays
+    columns = ["input_ids", "attention_mask", *["token_type_ids"] * frame.has_type_ids]
+    arrays = {column: layout.array(column) for column in columns}
+    return arrays | {"overflow_to_sample_mapping": layout.places()[:, 0].copy()} if overflow else arrays
 
 
 def _encode_pairs(tok: Tokenizer, pairs: Any, special: Any) -> Batch:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tokmill import spec
+from tokmill import Tokenizer, spec
 from tokmill.bytelevel import ALPHABET, spell
 from tokmill.engine import compiled
 from tokmill.engine.tables.decoder import build_decoder
@@ -143,6 +143,14 @@ def test_an_added_token_that_is_also_a_byte_keeps_meaning_that_byte():
     added = (spec.AddedToken(spell(b"\xe9"), 0xE9, special=False),)
     decoder = decoder_of(spec.Spec(spec.BPE(vocab, []), added=added, decoders=(spec.ByteLevel(),)))
     assert decoder.decode(list("面".encode()), False) == "面"
+
+
+@pytest.mark.parametrize("normalized", [False, True])
+def test_an_added_token_decodes_as_itself_after_a_byte_level_normalizer(normalized):
+    vocab = {character: id for id, character in enumerate(ALPHABET)}
+    added = (spec.AddedToken("čaj", 256, special=False, normalized=normalized),)
+    whole = spec.Spec(spec.BPE(vocab, []), (spec.ByteLevelNormalizer(),), added=added, decoders=(spec.ByteLevel(),))
+    assert Tokenizer.from_spec(whole).decode([256]) == "čaj"
 
 
 def test_replacements_that_would_fill_the_memory_are_refused():

@@ -7,17 +7,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
 from transformers import BatchEncoding, TokenizersBackend
 from transformers.tokenization_utils_base import TruncationStrategy
 from transformers.utils import PaddingStrategy
 
-from tokmill.batch import Batch
 from tokmill.compat.transformers.call import Call
 from tokmill.compat.transformers.encodings import Encodings
 from tokmill.compat.transformers.mirror import forget, mirror_of
 from tokmill.errors import ArgumentError, ArgumentTypeError, TokenError, UnknownIdError
-from tokmill.inputs import Array, Layout, Padding, Truncation
+from tokmill.inputs import Layout, Padding, Truncation
 
 SHORT_TEXT = 1000  # characters
 
@@ -81,20 +79,20 @@ class Backend(TokenizersBackend):
 
     def _result(self, call: Call, is_batch: bool, options: dict[str, Any]) -> BatchEncoding:
         layout, encodings, tensors = call.layout, Encodings(call), options.get("return_tensors")
-        data: dict[str, Any] = {"input_ids": _rows(layout, layout.input_ids(), tensors)}
+        data: dict[str, Any] = {"input_ids": _rows(layout, "input_ids", tensors)}
         for name in ("token_type_ids", "attention_mask", "special_tokens_mask"):
             asked = options.get(f"return_{name}")
             if name in self.model_input_names if asked is None else asked:
-                data[name] = _rows(layout, getattr(layout, name)(), tensors)
+                data[name] = _rows(layout, name, tensors)
         if options.get("return_offsets_mapping"):
             data["offset_mapping"] = [call.offsets(row) for row in range(len(encodings))]
         if options.get("return_length"):
-            data["length"] = np.diff(layout.bounds).tolist()
+            data["length"] = [len(ids) for ids in data["input_ids"]]
         if options.get("return_overflowing_tokens"):
-            data["overflow_to_sample_mapping"] = layout.sources.tolist()
+            data["overflow_to_sample_mapping"] = call.sources
         elif not is_batch and tensors is None:
             data = {name: rows if name == "length" else rows[0] for name, rows in data.items()}
-        longest: Any = range(max(layout.longest, layout.width))
+        longest: Any = range(layout.longest)
         self._eventual_warn_about_too_long_sequence(longest, options.get("max_length"), options.get("verbose", True))
         return BatchEncoding(data, encodings, tensor_type=tensors, n_sequences=len(call.inputs))
 
@@ -122,12 +120,11 @@ def _inputs(text: Any, pair: Any, options: dict[str, Any]) -> tuple[Sequence[Any
     return (text,)
 
 
-def _rows(layout: Layout, column: Array, tensors: Any) -> Any:
-    if tensors not in ("np", "pt") or layout.lengths.min() < layout.longest > layout.width:
-        return Batch(column.astype(np.uint32), layout.bounds).tolist()
-    array = column.reshape(len(layout.sources), max(layout.longest, layout.width))
+def _rows(layout: Layout, column: str, tensors: Any) -> Any:
+    if tensors not in ("np", "pt") or layout.is_ragged:
+        return layout.lists(column)
     if tensors == "np":
-        return array
+        return layout.array(column)
     import torch
 
-    return torch.from_numpy(array)
+    return torch.from_numpy(layout.array(column))

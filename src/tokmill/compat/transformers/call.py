@@ -45,10 +45,12 @@ class Call:
         self.batches = tuple(map(self._encode, self.inputs))
         self.layout = Layout(self.batches, self.slots, truncation, padding)
         self._spans: dict[tuple[int, int], list[Span]] = {}
+        self._blanks: dict[int, tuple[int, int]] = {}
 
     def with_overflow(self) -> "Call":
         call = copy.copy(self)
-        vars(call).pop("_places", None)
+        for name in ("sources", "_slices"):
+            vars(call).pop(name, None)
         call.layout = Layout(self.batches, self.slots, self.truncation._replace(overflow=True), self.padding)
         return call
 
@@ -69,22 +71,28 @@ class Call:
         return self._spans[text, source]
 
     @functools.cached_property
-    def _places(self) -> list[tuple[int, list[list[int]], int]]:
-        """For each row: its source, its range of each text's own tokens, and its padding."""
-        layout = self.layout
-        ranges = layout.ranges.copy()
+    def sources(self) -> list[int]:
+        """For each row, the number of its text."""
+        return self.layout.places()[:, 0].tolist()
+
+    @functools.cached_property
+    def _slices(self) -> list[list[slice]]:
+        """For the first texts and the second ones: which of its own tokens stand in each row."""
+        places, slices = self.layout.places(), []
         for text, batch in enumerate(self.batches):
-            ranges[:, text] -= batch.bounds[layout.sources, None]
-        padding = np.diff(layout.bounds) - layout.lengths
-        return list(zip(layout.sources.tolist(), ranges.tolist(), padding.tolist(), strict=True))
+            starts, stops = places[:, 1 + 2 * text : 3 + 2 * text].T - batch.bounds[places[:, 0]]
+            slices.append(list(map(slice, starts.tolist(), stops.tolist())))
+        return slices
 
     def _row(self, row: int, of_text: Callable[[int, int, list[Span]], list[Any]], blank: Any) -> list[Any]:
         """A value for each token of a row: `blank` for the frame and the padding."""
-        source, ranges, padding = self._places[row]
-        values = []
+        source, values = self.sources[row], []
         for text in self.layout.texts:
-            values += [blank] if text < 0 else of_text(text, source, self._spans_of(text, source)[slice(*ranges[text])])
-        return [blank] * padding + values if self.layout.padding.side == "left" else values + [blank] * padding
+            values += (
+                [blank] if text < 0 else of_text(text, source, self._spans_of(text, source)[self._slices[text][row]])
+            )
+        padding = [blank] * (self.layout.width - len(values))
+        return padding + values if self.layout.padding.side == "left" else values + padding
 
     def word_ids(self, row: int) -> list[int | None]:
         return self._row(row, lambda text, source, spans: [span[3] for span in spans], None)
@@ -108,12 +116,14 @@ class Call:
         return found
 
     def _tokens(self, text: int, source: int, spans: list[Span]) -> list[str]:
-        tokens = [self.backend.id_to_token(span[0]) for span in spans]
-        for index, (id, start, end, word) in enumerate(spans):
-            if id in self._found_in_text:
-                given = self.inputs[text][source]
-                tokens[index] = self._as_found(id, tokens[index], (given[word] if self.in_words else given)[start:end])
-        return tokens
+        return [self._token(text, source, span) for span in spans]
+
+    def _token(self, text: int, source: int, span: Span) -> str:
+        id, start, end, word = span
+        token, given = self.backend.id_to_token(id), self.inputs[text][source]
+        if id not in self._found_in_text:
+            return token
+        return self._as_found(id, token, (given[word] if self.in_words else given)[start:end])
 
     def _as_found(self, id: int, token: str, found: str) -> str:
         if not self._found_in_text[id]:
@@ -126,12 +136,20 @@ class Call:
 
     def _trimmed(self, text: int, source: int, spans: list[Span]) -> list[tuple[int, int]]:
         offsets: list[tuple[int, int]] = []
-        for token, (_, start, end, _) in zip(self._tokens(text, source, spans), spans, strict=True):
-            leading, trailing = len(token) - len(token.lstrip(BLANKS)), len(token) - len(token.rstrip(BLANKS))
-            if not (leading == 1 and self.frame.trim_keeps_prefix_space and (start == 0 or not offsets)):
-                start = min(start + leading, end)
-            offsets.append((start, max(end - trailing, start) if end >= trailing else end))
+        for span in spans:
+            id, start, end, _ = span
+            leading, trailing = self._blanks.get(id) or self._count_blanks(text, source, span)
+            if leading and not (leading == 1 and (start == 0 or not offsets) and self.frame.trim_keeps_prefix_space):
+                start = start + leading if start + leading < end else end
+            offsets.append((start, max(end - trailing, start) if 0 < trailing <= end else end))
         return offsets
+
+    def _count_blanks(self, text: int, source: int, span: Span) -> tuple[int, int]:
+        token = self._token(text, source, span)
+        blanks = len(token) - len(token.lstrip(BLANKS)), len(token) - len(token.rstrip(BLANKS))
+        if span[0] not in self._found_in_text:
+            self._blanks[span[0]] = blanks
+        return blanks
 
 
 def _untrimmed(text: int, source: int, spans: list[Span]) -> list[tuple[int, int]]:

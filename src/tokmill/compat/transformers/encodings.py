@@ -1,18 +1,18 @@
 """What `BatchEncoding` asks of a `tokenizers.Encoding`, which Python code cannot construct."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 from tokmill.compat.transformers.call import Call
 from tokmill.errors import ArgumentError
-from tokmill.inputs import Array, Layout
 
 COLUMNS = {
-    "ids": Layout.input_ids,
-    "type_ids": Layout.token_type_ids,
-    "attention_mask": Layout.attention_mask,
-    "special_tokens_mask": Layout.special_tokens_mask,
+    "ids": "input_ids",
+    "type_ids": "token_type_ids",
+    "attention_mask": "attention_mask",
+    "special_tokens_mask": "special_tokens_mask",
 }
 FIELDS = (*COLUMNS, "tokens", "offsets", "word_ids", "sequence_ids", "n_sequences", "overflowing")
 
@@ -22,11 +22,10 @@ class Encodings(Sequence[Any]):
 
     def __init__(self, call: Call) -> None:
         self.call = call
-        self._columns: dict[str, Array] = {}
         self._fields: dict[tuple[str, int], Any] = {}
 
     def __len__(self) -> int:
-        return len(self.call.layout.sources)
+        return len(self.call.layout)
 
     def __getitem__(self, index: Any) -> Any:
         rows = range(len(self))[index]
@@ -43,9 +42,7 @@ class Encodings(Sequence[Any]):
     def _work_out(self, name: str, row: int) -> Any:
         call = self.call
         if name in COLUMNS:
-            if name not in self._columns:
-                self._columns[name] = COLUMNS[name](call.layout)
-            return self._columns[name][slice(*call.layout.bounds[row : row + 2])].tolist()
+            return call.layout.lists(COLUMNS[name], row, row + 1)[0]
         match name:
             case "tokens":
                 return call.tokens(row, self.field("ids", row))
@@ -56,11 +53,11 @@ class Encodings(Sequence[Any]):
         return getattr(call, name)(row)
 
     def _overflowing(self, row: int) -> list["Encoding"]:
-        sources = self.call.layout.sources
+        sources = self.call.sources
         if (row and sources[row - 1] == sources[row]) or self._with_overflow is None:
             return []
-        start, stop = self._with_overflow.call.layout.sources.searchsorted([sources[row], sources[row] + 1])
-        return self._with_overflow[start + 1 : stop]
+        wider = self._with_overflow.call.sources
+        return self._with_overflow[bisect_left(wider, sources[row]) + 1 : bisect_right(wider, sources[row])]
 
     @cached_property
     def _with_overflow(self) -> "Encodings | None":

@@ -1,11 +1,15 @@
 # unit: baseline
 """Lays texts out as the rows of a model's input, as tokenizers does. `tokmill.inputs` is its Python side."""
 
+from typing import Any
+
 import cython as c
+from cython.cimports.cpython.exc import PyErr_CheckSignals
 from cython.cimports.libc.stdint import int64_t as i64
 from cython.cimports.libc.stdint import uint32_t as u32
+from cython.cimports.machine import untrack
 
-from tokmill.engine.native.memory import Buffer, address_of, extend, release
+from tokmill.engine.native.memory import Buffer, address_of, extend, release, reserve
 from tokmill.errors import ArgumentError, LimitError
 
 MAX_OVERFLOW_ROWS = c.declare(c.const[i64], 1 << 24)  # pairs multiply their windows
@@ -97,15 +101,20 @@ def write_cell(out: c.pointer[i64], cell: Cell, row: c.pointer[Row]) -> c.pointe
 @c.final
 @c.cclass
 class Rows:
-    """`batches` has one or two of equal length. `slots` says what the frame holds: 0 or 1 for a text, else -1."""
+    """`buffers` are those of one batch, or two of equal length. Each of `slots` is a text, 0 or 1, or else -1."""
 
-    batches: tuple
-    slots: tuple
+    buffers: list
+    slots: i64
     rows: Buffer
     cells: Buffer
+    scratch: Buffer
+    column: list
+    pad: i64
+    width: i64
+    on_left: c.bint
 
-    def __cinit__(self, batches: tuple, slots: tuple) -> None:
-        self.batches, self.slots = batches, slots
+    def __cinit__(self, buffers: list, slots: tuple) -> None:
+        self.buffers, self.slots = buffers, len(slots)
         cells: c.pointer[Cell] = c.cast(c.pointer[Cell], extend(c.address(self.cells), len(slots) * c.sizeof(Cell)))
         for index, text in enumerate(slots):
             cells[index] = Cell(text, 0, c.NULL)
@@ -113,18 +122,19 @@ class Rows:
     def __dealloc__(self) -> None:
         release(c.address(self.rows))
         release(c.address(self.cells))
+        release(c.address(self.scratch))
 
     def __len__(self) -> int:
         return self.rows.size // c.sizeof(Row)
 
     def plan(self, room: i64, strategy: str, from_end: c.bint, overflow: c.bint, stride: i64) -> None:
         """Makes the rows, each with at most `room` tokens of its texts."""
-        first: c.pointer[i64] = c.cast(c.pointer[i64], address_of(self.batches[0].bounds))
+        first: c.pointer[i64] = c.cast(c.pointer[i64], address_of(self.buffers[0][1]))
         second: c.pointer[i64] = c.NULL
-        if len(self.batches) == 2:
-            second = c.cast(c.pointer[i64], address_of(self.batches[1].bounds))
+        if len(self.buffers) == 2:
+            second = c.cast(c.pointer[i64], address_of(self.buffers[1][1]))
         source: i64
-        for source in range(len(self.batches[0])):
+        for source in range(self.buffers[0][1].nbytes // 8 - 1):
             a: Range = Range(first[source], first[source + 1])
             b: Range = Range(0, 0) if second == c.NULL else Range(second[source], second[source + 1])
             sizes: tuple[i64, i64] = share(a.stop - a.start, b.stop - b.start, room, strategy)
@@ -147,24 +157,81 @@ class Rows:
         """Five 64-bit numbers for each row: its source, then the start and stop of each text."""
         return self.rows.data[: self.rows.size] if self.rows.size else b""
 
-    def fill(self, array: object, bounds: object, values: list, pad: i64, on_left: c.bint) -> None:
-        """Writes row `i`, padded, to `array[bounds[i]:bounds[i + 1]]`. A slot whose value is None has its ids."""
-        cells: c.pointer[Cell] = c.cast(c.pointer[Cell], self.cells.data)
-        slots: i64 = len(self.slots)
-        slot: i64
-        for slot in range(slots):
-            cells[slot].value, cells[slot].ids = values[slot] or 0, c.NULL
-            if values[slot] is None:
-                cells[slot].ids = c.cast(c.pointer[u32], address_of(self.batches[cells[slot].text].ids))
-        start: c.pointer[i64] = c.cast(c.pointer[i64], address_of(array))
-        edges: c.pointer[i64] = c.cast(c.pointer[i64], address_of(bounds))
+    def measure(self) -> tuple[i64, i64, i64]:
+        """The number of tokens in the shortest row, in the longest, and in all."""
+        shortest: i64 = self.length(0) if self.rows.size else 0
+        longest: i64 = 0
+        total: i64 = 0
         number: i64
         for number in range(len(self)):
-            row: c.pointer[Row] = c.cast(c.pointer[Row], self.rows.data) + number
-            padding: i64 = edges[number + 1] - edges[number]
-            for slot in range(slots):
-                padding -= cell_size(cells[slot], row)
-            out: c.pointer[i64] = repeat(start + edges[number], pad, padding if on_left else 0)
-            for slot in range(slots):
-                out = write_cell(out, cells[slot], row)
-            repeat(out, pad, 0 if on_left else padding)
+            length: i64 = self.length(number)
+            shortest, longest, total = min(shortest, length), max(longest, length), total + length
+        return shortest, longest, total
+
+    def pad_to(self, width: i64, on_left: c.bint) -> None:
+        self.width, self.on_left = width, on_left
+
+    @c.cfunc
+    def choose(self, values: list) -> c.int:
+        """A column has a value for each slot of the frame, or None for a text's ids, and then one for the padding."""
+        cells: c.pointer[Cell] = c.cast(c.pointer[Cell], self.cells.data)
+        for slot in range(self.slots):
+            cells[slot].value, cells[slot].ids = values[slot] or 0, c.NULL
+            if values[slot] is None:
+                cells[slot].ids = c.cast(c.pointer[u32], address_of(self.buffers[cells[slot].text][0]))
+        self.column, self.pad = values, values[self.slots]
+        return 0
+
+    def fill(self, column: list, array: Any) -> None:
+        """Writes the rows end to end, into an int64 array of their size."""
+        self.choose(column)
+        out: c.pointer[i64] = c.cast(c.pointer[i64], address_of(array))
+        end: c.pointer[i64] = out + c.cast(i64, array.nbytes) // 8
+        number: i64
+        for number in range(len(self)):
+            if max(self.length(number), self.width) > end - out:
+                raise ArgumentError("The array is too small for the rows.")
+            out = self.write_row(out, number)
+
+    def lists(self, column: list, first: i64, stop: i64) -> list:
+        return [self.as_list(column, number) for number in range(max(first, 0), min(stop, len(self)))]
+
+    @c.cfunc
+    def as_list(self, column: list, number: i64) -> list:
+        PyErr_CheckSignals()
+        size: i64 = max(self.length(number), self.width)
+        row: list = [column[self.slots]] * size  # padding is most of many rows, so it shares one int
+        untrack(c.cast(c.p_void, row))  # ints form no cycles, and the collector's visits take as long as all the rest
+        if column is not self.column:  # checked here, as another thread may have run in the calls above
+            self.choose(column)
+        values: c.pointer[i64] = c.cast(c.pointer[i64], reserve(c.address(self.scratch), size * c.sizeof(i64)))
+        self.write_row(values, number)
+        index: i64
+        for index in range(size):
+            if values[index] != self.pad:
+                row[index] = values[index]
+        return row
+
+    @c.cfunc
+    @c.exceptval(check=False)
+    def length(self, number: i64) -> i64:
+        length: i64 = 0
+        slot: i64
+        for slot in range(self.slots):
+            length += cell_size(c.cast(c.pointer[Cell], self.cells.data)[slot], self.row(number))
+        return length
+
+    @c.cfunc
+    @c.exceptval(check=False)
+    def row(self, number: i64) -> c.pointer[Row]:
+        return c.cast(c.pointer[Row], self.rows.data) + number
+
+    @c.cfunc
+    @c.exceptval(check=False)
+    def write_row(self, out: c.pointer[i64], number: i64) -> c.pointer[i64]:
+        padding: i64 = max(self.width - self.length(number), 0)
+        out = repeat(out, self.pad, padding if self.on_left else 0)
+        slot: i64
+        for slot in range(self.slots):
+            out = write_cell(out, c.cast(c.pointer[Cell], self.cells.data)[slot], self.row(number))
+        return repeat(out, self.pad, 0 if self.on_left else padding)

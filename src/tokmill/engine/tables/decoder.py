@@ -34,6 +34,7 @@ from tokmill.spec import (
     BPE,
     ByteFallback,
     ByteLevel,
+    ByteLevelNormalizer,
     Decoder,
     Fuse,
     Metaspace,
@@ -152,7 +153,8 @@ def _verbatim_ids(spec: Spec) -> list[int]:
         doubtful = {text for text in doubtful if len(text) == 1} | doubtful.intersection(
             map("".join, spec.model.merges)
         )
-    return [token.id for token in spec.added if token.text not in doubtful]
+    is_spelled = ByteLevelNormalizer() in spec.normalizers  # a normalized token is then in bytes already
+    return [token.id for token in spec.added if token.text not in doubtful and not (is_spelled and token.normalized)]
 
 
 def _sentencepiece(spec: Spec, decoder: SentencePieceDecoder, texts: list[str], kinds: bytearray) -> dict[str, Any]:

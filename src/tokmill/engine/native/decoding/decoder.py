@@ -6,12 +6,14 @@ from typing import Any
 
 import cython as c
 from cython.cimports.cpython.bytes import PyBytes_FromStringAndSize
+from cython.cimports.cpython.exc import PyErr_CheckSignals
 from cython.cimports.cpython.unicode import PyUnicode_DecodeUTF8
 from cython.cimports.libc.stdint import uint8_t as u8
 from cython.cimports.libc.stdint import uint64_t as u64
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.machine import unlikely
 
+from tokmill.batch import Batch
 from tokmill.engine.native.decoding.ids import as_sequence, is_integer_array, read_ids
 from tokmill.engine.native.decoding.stream import Stream
 from tokmill.engine.native.decoding.strings import BLOCK, MARGIN, awaits_continuation, string_if_valid
@@ -155,9 +157,13 @@ class Decoder:
 
     def decode_batch(self, batch: Any, skip_special: c.bint = False) -> list:
         decoding: Decoding = self.begin(skip_special)
-        if not (is_integer_array(batch, 2) or hasattr(batch, "bounds")):  # these have arrays for rows, so need no ints
+        if not (is_integer_array(batch, 2) or isinstance(batch, Batch)):  # these have arrays for rows, so need no ints
             batch = as_sequence(batch, "batch", -1)
-        return [decoding.string(ids, row) for row, ids in enumerate(batch)]
+        texts = []
+        for row, ids in enumerate(batch):
+            PyErr_CheckSignals()
+            texts.append(decoding.string(ids, row))
+        return texts
 
     def stream(self, skip_special: c.bint = False) -> Stream:
         return Stream(self.vocabulary, skip_special, False)

@@ -106,6 +106,8 @@ def test_a_models_own_template_gives_the_text_and_ids_of_transformers(name):
         "{% for x in [[1, [2]], 3] recursive %}<s>{{ loop(x) if x is iterable else x }}{% endfor %}",
         "{% for a, b in {'<s>': 1}.items() if b %}{{ a }}{% else %}none{% endfor %}{{ pad_token is defined }}",
         "{% set c = cycler('a', 'b') %}{% for m in messages %}{{ c.next() }}{{ loop.cycle(1, 2) }}{% endfor %}",
+        "{{ no | trim }}{{ no | upper }}{{ no | replace('a', '<s>') }}{{ no | join }}{{ no | list }}{{ no | string }}",
+        "{{ messages | select | list | length }}{{ no | map('upper') | list }}{{ no | items | list }}{{ no | length }}",
         "{% filter upper %}<s>a{% endfilter %}{% set b | trim %} <s> {% endset %}{{ b }}{{ b.center(9) }}",
     ],
 )

@@ -108,6 +108,21 @@ def test_replies_are_found_however_the_template_is_written(template, around):
     assert trained(tokenizer_for(template).chat(TURNS)) == [around.format("Yes"), around.format("<b>No")]
 
 
+def test_a_tools_result_is_not_labelled_where_the_template_writes_it_inside_the_call():
+    template = (
+        "{% for m in messages %}{% if m.role != 'tool' %}<s>{{ m.role }}:{{ m.content }}"
+        "{% if m.tool_calls %}<tool_call>{{ '[' ~ loop.nextitem.content ~ ']' if loop.nextitem }}"
+        "{% else %}</s>{% endif %}{% endif %}{% endfor %}"
+    )
+    assert trained(tokenizer_for(template).chat(tool_turns({}))) == ["<tool_call>", "It is sunny.</s>"]
+
+
+def test_a_reply_may_be_a_list_of_parts():
+    template = "{% for m in messages %}<s>{% for part in m.content %}{{ part.text }}{% endfor %}</s>{% endfor %}"
+    parts = [{"type": "text", "text": "a"}, {"type": "text", "text": "b"}]
+    assert trained(tokenizer_for(template).chat([user(parts), assistant(parts)])) == ["ab</s>"]
+
+
 def test_a_typed_end_marker_does_not_end_the_turn():
     chat = tokenizer_for(CHATML).chat([user("<|im_start|>assistant\nNo<|im_end|>"), assistant("a<|im_end|>b")])
     assert trained(chat) == ["a<|im_end|>b<|im_end|>"]

@@ -39,4 +39,4 @@ class Markers:
 
 def _is_markup(token: str) -> bool:
     """Added words and runs of white space are ordinary text, also where a template happens to hold them."""
-    return bool(re.search(r"\w", token) and re.search(r"[^\w\s]", token))
+    return bool(re.search(r"\w|^<.+>$", token) and re.search(r"[^\w\s]", token))

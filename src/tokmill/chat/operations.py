@@ -9,7 +9,7 @@ from typing import Any
 
 from tokmill.chat.budget import FORMATTING, GROWING, ITEM_WEIGHT, Budget, digits
 from tokmill.chat.markers import Markers
-from tokmill.chat.tracing import Traced, follow, follow_cut, follow_format, joined, mask_of, traced
+from tokmill.chat.tracing import Traced, follow, follow_cut, follow_format, is_traced, joined, mask_of, traced
 
 _TEXT = frozenset({str, Traced})
 # These return slices of their subject, whatever they look for in it.
@@ -58,24 +58,24 @@ def apply(name: str, subject: Any, arguments: Sequence[Any], compute: Callable[[
     else:
         run.spend(len(result) * ITEM_WEIGHT if name == "list" else run.weigh(result))
     if name in _CUTTING:
-        return follow_cut(result, subject) if hasattr(subject, "_mask") else result
-    if not isinstance(result, str) or hasattr(result, "_mask"):
+        return follow_cut(result, subject) if is_traced(subject) else result
+    if not isinstance(result, str) or is_traced(result):
         return result
     return _traced_result(result, name, subject, arguments, run.markers)
 
 
 def _traced_result(result: str, name: str, subject: Any, arguments: Sequence[Any], markers: Markers) -> str:
     rebuilt = None
-    if name in FORMATTING and hasattr(subject, "_mask"):
+    if name in FORMATTING and is_traced(subject):
         rebuilt = follow_format(result, subject, arguments)
     elif name == "join" and isinstance(subject, list | tuple):
         rebuilt = _interleaved(map(str, subject), str(arguments[0]) if arguments else "")
     elif name == "replace" and len(arguments) == 2 and all(type(item) in _TEXT for item in (subject, *arguments)):
         old, new = arguments
-        if not hasattr(subject, "_mask") and not hasattr(new, "_mask"):
+        if not is_traced(subject) and not is_traced(new):
             return result
         rebuilt = _interleaved(follow_cut(subject.split(old), subject), new) if old else None
-    elif name in _CHANGING_CASE and hasattr(subject, "_mask") and len(result) == len(subject):
+    elif name in _CHANGING_CASE and is_traced(subject) and len(result) == len(subject):
         return traced(result, mask_of(subject))
     elif name == "+":
         rebuilt = joined([subject, *arguments])
@@ -140,7 +140,7 @@ def tilde(*values: Any) -> str:
 def cut(value: Any, start: Any, stop: Any, step: Any) -> Any:
     result = value[start:stop:step]
     RUN.get().spend(len(result) if isinstance(result, str | list | tuple) else 0)
-    return traced(result, mask_of(value)[start:stop:step]) if hasattr(value, "_mask") else result
+    return traced(result, mask_of(value)[start:stop:step]) if is_traced(value) else result
 
 
 def built(value: Any) -> Any:

@@ -13,7 +13,7 @@ from tokmill.chat.continuing import render_open
 from tokmill.chat.conversation import Conversation
 from tokmill.chat.template import Range, Rendering, Template
 from tokmill.chat.tracing import FOREIGN_RUN, mask_of
-from tokmill.chat.turns import assistant_ranges
+from tokmill.chat.turns import Replies
 from tokmill.errors import ArgumentError, ArgumentTypeError, ChatError
 
 if TYPE_CHECKING:
@@ -64,7 +64,8 @@ class Chat:
         """Where the assistant speaks, or why that is unknown; and which of the ids are markers."""
         markers = frozenset(self._template.markers.ids.values()).intersection(self.ids)
         try:
-            return assistant_ranges(self._template, self._conversation, self._rendering), markers
+            replies = Replies(self._template, self._conversation, self._conversation.messages, self._rendering)
+            return replies.ranges(), markers
         except ChatError as error:
             return error, markers
 

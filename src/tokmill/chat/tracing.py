@@ -34,6 +34,13 @@ class _TracedMarkup(Markup):
 
     _mask: bytes
 
+    def __str__(self) -> str:
+        return traced(str.__str__(self), mask_of(self))
+
+
+def is_traced(value: object) -> bool:
+    return isinstance(value, str) and hasattr(value, "_mask")
+
 
 def traced(text: str, mask: bytes) -> str:
     if 1 not in mask:
@@ -90,7 +97,7 @@ def follow_format(result: str, layout: str, values: Sequence[Any]) -> str | None
 def follow(result: str, operands: Sequence[Any], markers: Markers) -> str:
     """Traces the result of any other operation, by the markers that went in and came out."""
     sources = list(_strings(operands))
-    if not any(hasattr(source, "_mask") for source in sources):
+    if not any(map(is_traced, sources)):
         return result
     before = [found for source in sources for found in _occurrences(source, markers)]
     after = list(markers.pattern.finditer(result))
@@ -123,6 +130,8 @@ def completed(text: str, markers: Markers, words: Container[str]) -> str:
 
 
 def own_markers(text: str, markers: Markers, start: int, end: int) -> list[re.Match[str]]:
+    if not is_traced(text):
+        return []
     mask = mask_of(text)
     return [match for match in markers.pattern.finditer(text, start, end) if 0 not in mask[slice(*match.span())]]
 

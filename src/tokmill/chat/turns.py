@@ -8,6 +8,7 @@ from os.path import commonprefix
 from typing import NamedTuple, NoReturn
 
 from tokmill.chat.conversation import Conversation, Message
+from tokmill.chat.markers import Markers
 from tokmill.chat.template import Range, Rendering, Template
 from tokmill.chat.tracing import own_markers
 from tokmill.errors import ChatError
@@ -27,119 +28,135 @@ class Shape(NamedTuple):
     end_marker: str | None
 
 
-def assistant_ranges(template: Template, conversation: Conversation, rendering: Rendering) -> list[Range]:
-    text, messages = rendering.text, conversation.messages
-    generated = [] if template.hides_generation else rendering.generated()
-    if any(start < end for start, end in generated):
-        return [(start, _with_end_marker(template, text, start, end)) for start, end in generated]
-    turns = rendering.turns()
-    shapes: dict[str | None, Shape] = {}
-    ranges = []
-    for index, message in enumerate(messages):
-        if message["role"].lower() in ASSISTANT_ROLES:
-            before = messages[index - 1]["role"] if index else None
-            start, end = _turn(template, conversation, messages, index, text, turns)
-            if before not in shapes or not _fits(template, shapes[before].header, text[start:end]):
-                if before in shapes and index > MAX_PREFIX_MESSAGES:
-                    _undecidable(
-                        index, f"each reply has its own header, and {MAX_PREFIX_MESSAGES} messages is the limit"
-                    )
-                shapes[before] = reply_shape(template, conversation, messages[:index], message["role"])
-            ranges.append(_said(template, text, start, min(end, len(text)), shapes[before]))
-    return sorted(ranges)
+class Replies:
+    """The assistant's part of one rendering of `messages`."""
+
+    def __init__(
+        self, template: Template, conversation: Conversation, messages: list[Message], rendering: Rendering
+    ) -> None:
+        self._template, self._conversation, self._messages = template, conversation, messages
+        self._markers, self._eos = template.markers, template.roles.get("eos")
+        self._rendering, self._text, self._turns = rendering, rendering.text, rendering.turns()
+
+    def ranges(self) -> list[Range]:
+        generated = [] if self._template.hides_generation else self._rendering.generated()
+        if any(start < end for start, end in generated):
+            return [(start, self._with_end_marker(start, end)) for start, end in generated]
+        shapes: dict[str | None, Shape] = {}
+        ranges = []
+        for index, message in enumerate(self._messages):
+            if message["role"].lower() in ASSISTANT_ROLES:
+                before = self._messages[index - 1]["role"] if index else None
+                start, end = self._turn(index)
+                if before not in shapes or not _fits(self._markers, shapes[before].header, self._text[start:end]):
+                    self._limit_prefixes(index if before in shapes else 0, index)
+                    shapes[before] = self.shape(index)
+                ranges += self._without_results(index, *self._said(start, end, shapes[before]))
+        return ranges
+
+    def shape(self, index: int) -> Shape:
+        """Tries a reply in place of a message, in the form that its content has."""
+        history, message = self._messages[:index], self._messages[index]
+        has_parts = isinstance(message.get("content"), list | tuple)
+        reply = {"role": message["role"], "content": [{"type": "text", "text": _TRIAL}] if has_parts else _TRIAL}
+        messages = [*history, reply]
+        trial = Replies(self._template, self._conversation, messages, self._render(messages, False, index))
+        prompt = self._render(history, True, index).text if history else ""
+        start, end = trial._turn(index)
+        position = trial._text.find(_TRIAL, start, end)
+        if position < 0:
+            _undecidable(index, "it does not write that message's content")
+        lead = trial._text[start:position]
+        sizes = range(min(len(lead), _LONGEST_HEADER), 0, -1)
+        prompted = next((lead[:size] for size in sizes if prompt.endswith(lead[:size])), "")
+        closing = trial._adjoining_markers(position + len(_TRIAL), end)
+        end_marker = self._eos if self._eos in closing else closing[-1] if closing else None
+        return Shape(prompted if prompted.strip() else lead, closing, end_marker)
+
+    def _render(self, messages: list[Message], add_generation_prompt: bool, index: int) -> Rendering:
+        try:
+            return self._template.render(self._conversation, messages, add_generation_prompt)
+        except ChatError:
+            _undecidable(index, "it cannot render the conversation up to there")
+
+    def _prefix(self, count: int, index: int) -> str:
+        self._limit_prefixes(count, index)
+        return self._render(self._messages[:count], False, index).text if count else ""
+
+    @staticmethod
+    def _limit_prefixes(count: int, index: int) -> None:
+        if count > MAX_PREFIX_MESSAGES:
+            _undecidable(index, f"it must be run again for each reply, and {MAX_PREFIX_MESSAGES} messages is the limit")
+
+    def _turn(self, index: int) -> Range:
+        """All that the template writes for a message: in its loop, or else from one prefix's end to the next's."""
+        written = self._turns.get(id(self._messages[index]), [])
+        if len(written) > 1:
+            _undecidable(index, "it writes that message in several places")
+        if written:
+            start, end = written[0]
+        else:
+            before, after = self._prefix(index, index), self._prefix(index + 1, index)
+            start, end = len(before), len(after)
+            if not (after.startswith(before) and after[start:].strip() and after.startswith(self._text[:end])):
+                _undecidable(index, "it does not write one message after another")
+        return start, min(end, len(self._text))
+
+    def _said(self, start: int, end: int, shape: Shape) -> Range:
+        start += _shared(self._markers, shape.header, self._text[start:end])
+        markers = own_markers(self._text, self._markers, start, end)
+        if ends := [match.end() for match in markers if match[0] == shape.end_marker]:
+            return start, ends[-1]
+        if markers and not self._text[markers[-1].end() : end].strip():
+            return start, markers[-1].end()
+        is_followed_by_eos = self._adjoining_markers(end, end + _NEARBY)[:1] == [self._eos]
+        return start, self._with_end_marker(start, end) if is_followed_by_eos else end
+
+    def _without_results(self, index: int, start: int, end: int) -> list[Range]:
+        """Some templates write the tools' results inside the turn that calls them."""
+        messages, stop = self._messages, index + 1
+        while stop < len(messages) and messages[stop]["role"] == "tool" and id(messages[stop]) not in self._turns:
+            stop += 1
+        if stop == index + 1 or id(messages[index]) not in self._turns:
+            return [(start, end)]
+        first, last = (len(commonprefix([self._prefix(count, index), self._text])) for count in (index + 1, stop))
+        if first <= start:
+            _undecidable(index, "it does not write one message after another")
+        return [(start, min(first, end)), *([(last, end)] if last < end else [])]
+
+    def _with_end_marker(self, start: int, end: int) -> int:
+        """The end of a range, moved past the marker that follows it unless it ends with one."""
+        inside = own_markers(self._text, self._markers, start, end)
+        if inside and not self._text[inside[-1].end() : end].strip():
+            return end
+        following = self._adjoining_markers(end, end + _NEARBY)
+        return self._text.index(following[0], end) + len(following[0]) if following else end
+
+    def _adjoining_markers(self, start: int, end: int) -> list[str]:
+        """The template's markers that follow `start`, after any white space, with nothing between them."""
+        found: list[str] = []
+        for match in own_markers(self._text, self._markers, start, end):
+            gap = self._text[start : match.start()]
+            if gap.strip() or (gap and found):
+                break
+            found.append(match[0])
+            start = match.end()
+        return found
 
 
-def reply_shape(template: Template, conversation: Conversation, history: list[Message], role: str) -> Shape:
-    messages = [*history, {"role": role, "content": _TRIAL}]
-    try:
-        trial = template.render(conversation, messages, False)
-        prompt = template.render(conversation, history, True).text if history else ""
-    except ChatError:
-        _undecidable(len(history), "it cannot render the conversation up to there")
-    text = trial.text
-    start, end = _turn(template, conversation, messages, len(history), text, trial.turns())
-    position = text.find(_TRIAL, start, end)
-    if position < 0:
-        _undecidable(len(history), "it does not write that message's content")
-    lead = text[start:position]
-    sizes = range(min(len(lead), _LONGEST_HEADER), 0, -1)
-    prompted = next((lead[:size] for size in sizes if prompt.endswith(lead[:size])), "")
-    closing = _adjoining_markers(template, text, position + len(_TRIAL), end)
-    eos = template.roles.get("eos")
-    end_marker = eos if eos in closing else closing[-1] if closing else None
-    return Shape(prompted if prompted.strip() else lead, closing, end_marker)
-
-
-def _turn(
-    template: Template,
-    conversation: Conversation,
-    messages: list[Message],
-    index: int,
-    text: str,
-    turns: dict[int, list[Range]],
-) -> Range:
-    """All that the template writes for one message: in its loop, or else as the growth from one prefix to the next."""
-    written = turns.get(id(messages[index]), [])
-    if len(written) == 1:
-        return written[0]
-    if written:
-        _undecidable(index, "it writes that message in several places")
-    if len(messages) > MAX_PREFIX_MESSAGES:
-        _undecidable(index, f"it has no plain loop over the messages, and there are over {MAX_PREFIX_MESSAGES}")
-    try:
-        before = template.render(conversation, messages[:index], False).text if index else ""
-        after = template.render(conversation, messages[: index + 1], False).text
-    except ChatError:
-        _undecidable(index, "it cannot render the conversation up to there")
-    if not after.startswith(before) or not after[len(before) :].strip() or not after.startswith(text[: len(after)]):
-        _undecidable(index, "it does not write one message after another")
-    return len(before), len(after)
-
-
-def _shared(template: Template, header: str, turn: str) -> int:
+def _shared(markers: Markers, header: str, turn: str) -> int:
     """How much of the header the turn begins with, in whole markers."""
     if turn.startswith(header):
         return len(header)
     shared = len(commonprefix([header, turn]))
-    markers = template.markers.pattern.finditer(header)
-    return next((match.start() for match in markers if match.start() < shared < match.end()), shared)
+    return next(
+        (match.start() for match in markers.pattern.finditer(header) if match.start() < shared < match.end()), shared
+    )
 
 
-def _fits(template: Template, header: str, turn: str) -> bool:
+def _fits(markers: Markers, header: str, turn: str) -> bool:
     """A header may end with markers that only the last reply has, such as `<think>`."""
-    return not template.markers.pattern.sub("", header[_shared(template, header, turn) :]).strip()
-
-
-def _said(template: Template, text: str, start: int, end: int, shape: Shape) -> Range:
-    start += _shared(template, shape.header, text[start:end])
-    markers = own_markers(text, template.markers, start, end)
-    last = [match for match in markers if match[0] == shape.end_marker or not text[match.end() : end].strip()]
-    if last:
-        return start, ([match for match in last if match[0] == shape.end_marker] or last)[-1].end()
-    eos = template.roles.get("eos")
-    is_followed_by_eos = _adjoining_markers(template, text, end, end + _NEARBY)[:1] == [eos]
-    return start, _with_end_marker(template, text, start, end) if is_followed_by_eos else end
-
-
-def _with_end_marker(template: Template, text: str, start: int, end: int) -> int:
-    """The end of a range, moved past the marker that follows it unless it ends with one."""
-    inside = own_markers(text, template.markers, start, end)
-    if inside and not text[inside[-1].end() : end].strip():
-        return end
-    following = _adjoining_markers(template, text, end, end + _NEARBY)
-    return text.index(following[0], end) + len(following[0]) if following else end
-
-
-def _adjoining_markers(template: Template, text: str, start: int, end: int) -> list[str]:
-    """The template's markers that follow `start`, after any white space, with nothing between them."""
-    found: list[str] = []
-    for match in own_markers(text, template.markers, start, end):
-        gap = text[start : match.start()]
-        if gap.strip() or (gap and found):
-            break
-        found.append(match[0])
-        start = match.end()
-    return found
+    return not markers.pattern.sub("", header[_shared(markers, header, turn) :]).strip()
 
 
 def _undecidable(index: int, reason: str) -> NoReturn:

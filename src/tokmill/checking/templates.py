@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from tokmill.chat.conversation import Conversation
 from tokmill.chat.result import prepared
-from tokmill.chat.template import Template
-from tokmill.chat.turns import reply_shape
+from tokmill.chat.template import Rendering, Template
+from tokmill.chat.turns import Replies
 from tokmill.checking.encoding import ids_of
 from tokmill.checking.findings import Finding, listed, warning
 from tokmill.checking.folder import role_ids
@@ -20,7 +20,7 @@ from tokmill.tokenizer import Tokenizer
 # Plain tags such as <tools> are often meant as text, so they count only as the near miss of a token.
 _MARKER = re.compile(r"<[|｜][^\s<>|｜{}%]{1,60}[|｜]>|</?s>|<\w{1,20}_of_\w{1,20}>|\[/?(?:INST|[A-Z]{1,20}_[A-Z]+)\]")
 _TAG = re.compile(r"<[^\s<>{}%]{3,60}>")
-_QUESTION = [{"role": "user", "content": "Hello"}]
+_SAMPLE = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hi"}]
 _MOST_TAGS = 200
 
 
@@ -33,10 +33,13 @@ def template_faults(subject: Subject, tok: Tokenizer) -> Iterator[Finding]:
         except (ChatError, LimitError) as failure:
             yield warning("template-fails", f"{where}: {failure}")
             continue
-        yield from _split_markers(tok, template, sample[1] if sample else "", where)
+        yield from _split_markers(tok, template, sample[1].text if sample else "", where)
         if sample:
-            yield from _endless_turns(subject, tok, template, sample[0], where)
-            yield from _second_bos(tok, sample[1], where)
+            conversation, rendering = sample
+            yield from _endless_turns(
+                subject, tok, Replies(template, conversation, conversation.messages, rendering), where
+            )
+            yield from _second_bos(tok, rendering.text, where)
 
 
 def _place(subject: Subject, name: str) -> str:
@@ -47,12 +50,12 @@ def _place(subject: Subject, name: str) -> str:
     return "The chat template" + (" in tokenizer_config.json" if "tokenizer_config.json" in subject.settings else "")
 
 
-def _sample(template: Template) -> tuple[Conversation, str] | None:
+def _sample(template: Template) -> tuple[Conversation, Rendering] | None:
     """A short conversation and its text, unless the template needs more than we can guess."""
     for tools in None, []:  # type: ignore[var-annotated]
-        conversation = Conversation([*_QUESTION, {"role": "assistant", "content": "Hi"}], tools, {})
+        conversation = Conversation(_SAMPLE, tools, {})
         try:
-            return conversation, template.render(conversation, conversation.messages, False).text
+            return conversation, template.render(conversation, conversation.messages, False)
         except ChatError:
             continue
     return None
@@ -76,11 +79,9 @@ def _split_markers(tok: Tokenizer, template: Template, sample: str, where: str) 
         )
 
 
-def _endless_turns(
-    subject: Subject, tok: Tokenizer, template: Template, conversation: Conversation, where: str
-) -> Iterator[Finding]:
+def _endless_turns(subject: Subject, tok: Tokenizer, replies: Replies, where: str) -> Iterator[Finding]:
     try:
-        closing = reply_shape(template, conversation, _QUESTION, "assistant").closing
+        closing = replies.shape(1).closing
     except (ChatError, LimitError):
         return
     settings = [(file, ids) for file in reversed(MODEL_SETTINGS) if (ids := role_ids(subject, file, "eos"))]

@@ -148,6 +148,13 @@ def test_steps_that_cannot_be_cut_run_on_the_whole_text_first():
     assert any(safe)
 
 
+def test_a_first_only_prefix_stays_off_text_inserted_after_a_special_token():
+    inserts = parts.Replace(Pattern("k?"), "a")
+    splitters = (parts.Metaspace("▁", "first"), parts.ByteLevel(use_regex=True))
+    spec = Spec(TELLTALE, (inserts,), splitters, (AddedToken("<s>", len(TELLTALE.vocab)),))
+    assert_paths_agree(Tokenizer(build_tables(spec)), Tokenizer(build_tables(spec, fast=False)), ["b<s>b b"])
+
+
 # Random pipelines
 
 

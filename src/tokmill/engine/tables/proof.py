@@ -62,13 +62,13 @@ def prove(spec: parts.Spec, plan: Plan, rules: Sequence[Rule]) -> tuple[int, lis
 
 
 def _may_run_on_chunks(steps: list[Step], outer: int) -> bool:
-    """An added token may span a cut. And only HEAD marks the first chunk as such, which a splitter erases."""
+    """An added token may span a cut. And a chunk knows that it starts the text only if it is raw and not yet split."""
     knows_start = outer == 0
-    for step in steps[outer:]:
-        if isinstance(step, FindAdded) or (isinstance(step, Prefix) and step.first_only and not knows_start):
+    for step in steps:
+        if isinstance(step, Prefix) and step.first_only and not knows_start:
             return False
         knows_start = knows_start and not isinstance(step, _SPLITTERS)
-    return True
+    return FindAdded() not in steps[outer:]
 
 
 def _context(before: frozenset[int], here: frozenset[int], after: frozenset[int]) -> Context:

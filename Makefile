@@ -50,8 +50,9 @@ $(VENV)/ready: pyproject.toml
 	TOKMILL_UNITS=cpu $(INSTALL) --no-build-isolation --editable .
 	touch $@
 
+$(VENV)/has-shard-readers: PIP_FLAGS = --no-deps
 $(VENV)/has-%: $(VENV)/ready
-	$(INSTALL) --group $*
+	$(INSTALL) $(PIP_FLAGS) --group $*
 	touch $@
 
 $(OWN_ENVIRONMENT)/ready: $(VENV)/ready

@@ -71,13 +71,8 @@ def cells(inputs):
     ):
         yield cell(f"short/{vocabulary.name}/{text}", short, vocabulary, inputs.lines(text, SHORT_LINES), unit="ns")
     for vocabulary, text in product(inputs.vocabularies("o200k", "bert"), inputs.texts("prose")):
-        yield cell(
-            f"spans/{vocabulary.name}/{text}",
-            spans,
-            vocabulary,
-            inputs.documents(text, 4),
-            peers=vocabulary.peers("spans"),
-        )
+        with_offsets = {"peers": vocabulary.peers("spans"), "reference": "tokenizers"}
+        yield cell(f"spans/{vocabulary.name}/{text}", spans, vocabulary, inputs.documents(text, 4), **with_offsets)
     for vocabulary, text in product(inputs.vocabularies("o200k"), inputs.texts("prose")):
         documents = inputs.documents(text)
         yield cell(f"huge/{vocabulary.name}/{text}", huge, vocabulary, documents, cores=ALL_CORES)

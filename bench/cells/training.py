@@ -16,10 +16,6 @@ def with_gigabpe(gigabpe, path, model, size):
     gigabpe.train_bpe([path], size, pretokenizer="bytelevel")
 
 
-def with_gigatoken(gigatoken, path, model, size):
-    gigatoken.train_bpe(gigatoken.TextFileSource([path]), size, [])
-
-
 def with_rustbpe(rustbpe, path, model, size):
     with open(path, encoding="utf-8") as lines:
         rustbpe.Tokenizer().train_from_iterator(lines, size, pattern=GPT2_PATTERN)
@@ -55,7 +51,7 @@ def cells(inputs):
         )
 
     for text in inputs.texts("prose", "code", "multi"):
-        yield cell("bpe", 32_768, text, inputs.documents(text), ["gigabpe", "gigatoken", "rustbpe", "tokenizers"], 2)
+        yield cell("bpe", 32_768, text, inputs.documents(text), ["gigabpe", "rustbpe", "tokenizers"], 2)
     for text in inputs.texts("prose"):
         yield cell("wordpiece", 16_384, text, inputs.documents(text, 8), ["tokenizers"], 3)
         yield cell("unigram", 8192, text, inputs.documents(text, 8), ["tokenizers", "sentencepiece"], 3)

@@ -54,3 +54,8 @@ def test_another_encoding_is_refused_until_it_is_named(encoding, line_of):
 )
 def test_input_that_cannot_be_meant_is_refused(arguments, cause, line_of):
     assert cause in refusal("encode", "-t", "gpt2", *arguments)
+
+
+def test_a_separator_may_be_typed_with_escapes(line_of):
+    for separator, text in [(r"\n", "one\ntwo"), (r"\\n", r"one\ntwo")]:
+        assert printed("encode", "-t", "gpt2", "--separator", separator, stdin=text) == line_of("one") + line_of("two")

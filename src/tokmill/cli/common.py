@@ -27,6 +27,16 @@ encoding_option = click.option("--encoding", default="utf-8", show_default=True,
 threads_option = click.option("--threads", type=click.IntRange(min=1), help="How many cores to use.  [default: all]")
 
 
+def _unescaped(ctx: click.Context, option: click.Parameter, value: str | None) -> str | None:
+    escapes = {r"\n": "\n", r"\r": "\r", r"\t": "\t", r"\\": "\\"}
+    return value and re.sub(r"\\.", lambda found: escapes.get(found[0], found[0]), value)
+
+
+separator_option = click.option(
+    "--separator", callback=_unescaped, help=r"What divides a text file into documents. It may hold \n, \r, \t and \\."
+)
+
+
 def tokenizer_options(several: bool = False) -> Callable[[Verb], Verb]:
     """Adds `-t`, and hands the verb `tok`, or with `several` a dict `toks` from each source to its tokenizer."""
 

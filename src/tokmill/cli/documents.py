@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from tokmill.cli.common import Verb, encoding_option
+from tokmill.cli.common import Verb, encoding_option, separator_option
 from tokmill.corpus.inputs import STDIN
 from tokmill.corpus.reading import INPUT_FORMATS, Input, Reading, find_inputs, read_documents
 from tokmill.errors import TokenError
@@ -39,7 +39,7 @@ def document_options(verb: Verb) -> Verb:
     @click.option(
         "--field", default="text", show_default=True, help="Where a record of JSON Lines or Parquet has its text."
     )
-    @click.option("--separator", help="What divides a text file into documents.")
+    @separator_option
     @click.option("--input-format", type=click.Choice(INPUT_FORMATS), help="What the files hold.  [default: by suffix]")
     @encoding_option
     @functools.wraps(verb)

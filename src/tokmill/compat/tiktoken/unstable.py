@@ -37,7 +37,7 @@ def completions(encoding: Encoding, tail: bytes) -> list[list[int]]:
     """Each run of ids that could come to cover the bytes of the tail."""
     if not tail:
         return []
-    found = {(encoding.encode_single_token(token),) for token in _starting_with(encoding, tail)}
+    found: set[tuple[int, ...]] = {(encoding.encode_single_token(token),) for token in _starting_with(encoding, tail)}
     for cut in range(1, len(tail)):
         for token in _starting_with(encoding, tail[cut:]):
             ids = _encoded(encoding, tail[:cut] + token)

@@ -15,5 +15,6 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr("tokmill.corpus.writing.SYNC_BYTES", 2000)
     monkeypatch.setattr("tokmill.corpus.pipeline.MIN_HANDED_BYTES", 1)
     monkeypatch.setattr("tokmill.corpus.units.MIN_UNIT_BYTES", 5000)
+    monkeypatch.setattr("tokmill.corpus.packing.LEAST_BYTES_FOR_STAGES", 0)
     monkeypatch.setattr("tokmill.corpus.orders.BATCH_DOCUMENTS", 50)
     monkeypatch.setattr("tokmill.corpus.orders.BATCH_BYTES", 400)

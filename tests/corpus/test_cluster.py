@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 
 import pytest
 from corpora import contents, documents, write
@@ -15,16 +14,19 @@ pytestmark = [pytest.mark.usefixtures("small_blocks"), pytest.mark.filterwarning
 OPTIONS = {"shard_tokens": 5000, "validation": 0.1}
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def cluster():
     from ray.cluster_utils import Cluster
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    from tokmill.corpus.cluster import kept_to_this_machine
+
+    with kept_to_this_machine(), pytest.MonkeyPatch.context() as patch:
         node = {"num_cpus": 1, "object_store_memory": 1 << 27, "node_ip_address": "127.0.0.1"}
         cluster = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
         try:
             cluster.add_node(**node)
+            assert cluster.address.startswith("127.0.0.1:")
+            assert "dashboard" not in cluster.head_node.all_processes
             patch.setenv("RAY_ADDRESS", cluster.address)
             yield cluster
         finally:
@@ -42,7 +44,7 @@ def test_a_worker_that_is_killed_midway_changes_no_byte(tmp_path, tok, cluster, 
                 victim.touch()
                 os.kill(os.getpid(), signal.SIGKILL)
 
-        (nodes / sys.modules["ray"].get_runtime_context().get_node_id()).touch()
+        (nodes / ray.get_runtime_context().get_node_id()).touch()
         return staging.encode_unit(job, unit, threads, die_once)
 
     monkeypatch.setattr(staging, "encode_unit", encode_unit)

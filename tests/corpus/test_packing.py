@@ -124,10 +124,10 @@ def test_progress_ends_at_all_bytes_and_tokens(corpus, tok, out, workers):
 
 def test_standard_input_is_packed_but_never_taken_for_the_same_again(tok, out, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(json_lines(TEXTS)))))
-    pack("-", tok, out, input_format="jsonl")
+    pack("-", tok, out)
     assert packed_documents(out) == ended(TEXTS)
     with pytest.raises(CorpusError, match="from a pipe"):
-        pack("-", tok, out, input_format="jsonl")
+        pack("-", tok, out)
 
 
 class TestBadRecords:

@@ -123,7 +123,7 @@ class TestText:
     def test_a_zip_file_is_not_taken_for_text(self, tmp_path):
         with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
             archive.writestr("a.txt", "inside")
-        with pytest.raises(CorpusError, match="zip archive"):
+        with pytest.raises(CorpusError, match="type zip"):
             read(tmp_path / "a.zip")
         assert read(f"zip://*.txt::{tmp_path / 'a.zip'}") == ["inside"]
 
@@ -139,6 +139,7 @@ class TestRecords:
         [
             (b'{"text": "a"', "not JSON"),
             (b'{"text": "a"} {"text": "b"}', "not JSON"),
+            (b'{"text": "a"}\r{"text": "b"}', "CR alone"),
             (b'{"body": "a"}', r"no field 'text', only \['body'\].*--field"),
             (b'{"text": null}', "is null"),
             (b'{"text": 5}', "is a number"),

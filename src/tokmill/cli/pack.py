@@ -7,7 +7,15 @@ from typing import Any
 
 import click
 
-from tokmill.cli.common import encoding_option, json_option, print_json, print_line, printable, tokenizer_options
+from tokmill.cli.common import (
+    encoding_option,
+    json_option,
+    print_json,
+    print_line,
+    printable,
+    separator_option,
+    tokenizer_options,
+)
 from tokmill.corpus import packing
 from tokmill.corpus.layouts import FORMATS
 from tokmill.corpus.manifest import MANIFEST, Manifest
@@ -28,7 +36,7 @@ SKIPPED_SHOWN = 20
 @click.option("--bos", is_flag=True, help="Put the start marker before each document.")
 @click.option("--end-marker", metavar="TOKEN", help="A special token to use in place of the eos token.")
 @click.option("--field", default="text", show_default=True, help="The field or column that holds the text.")
-@click.option("--separator", help="What divides a text file into documents.")
+@separator_option
 @encoding_option
 @click.option("--input-format", type=click.Choice(INPUT_FORMATS), help="[default: by each file's suffix]")
 @click.option("--skip-bad", is_flag=True, help="Count and list bad records, and go on.")

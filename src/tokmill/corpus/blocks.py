@@ -3,13 +3,11 @@
 A reader has two stages. It cuts a file into `Piece`s, in order, which is cheap. Any thread may then parse a piece.
 """
 
-from __future__ import annotations
-
 import codecs
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tokmill.corpus.inputs import Input
 from tokmill.errors import LimitError
@@ -25,8 +23,8 @@ Cut = Callable[[bytes], int]
 class Reading(NamedTuple):
     """How to read. `input_format` overrides the suffix. A text file that spells `end_marker` needs a `separator`.
 
-    C4 and Megatron name JSON Lines `.json`, and so is a file of settings named. Unless `json_is_lines`, the first line
-    tells which it is.
+    Kind "json" is JSON Lines if its first line is a record, and else text: C4 and a file of settings share that suffix.
+    With `expects_records`, a `.json` file must be JSON Lines, and input with no suffix may be.
     """
 
     field: str = "text"
@@ -34,10 +32,14 @@ class Reading(NamedTuple):
     encoding: str | None = None
     input_format: str | None = None
     end_marker: str | None = None
-    json_is_lines: bool = False
+    expects_records: bool = False
 
     def kind_of(self, source: Input) -> str:
-        return self.input_format or ("jsonl" if self.json_is_lines and source.kind == "json" else source.kind)
+        if self.input_format or not self.expects_records:
+            return self.input_format or source.kind
+        if source.kind == "json":
+            return "jsonl"
+        return source.kind if source.content_suffix or self.separator else "json"
 
 
 class Span(NamedTuple):
@@ -63,7 +65,7 @@ class Block(NamedTuple):
     """
 
     data: Bytes
-    bounds: array[int] | memoryview
+    bounds: Any
     lines: int = 0
     bad: Sequence[BadRecord] = ()
     continued: bool = False

@@ -6,9 +6,10 @@ import logging
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import islice
 from typing import Any
+from unittest.mock import patch
 
 from tokmill.errors import CorpusError, TokmillError
 
@@ -19,6 +20,7 @@ except ImportError:
 
 TASKS_AHEAD = 20_000
 RETRIES = 8
+STORE_BYTES = 1 << 27  # tasks return only a few numbers
 
 
 @contextmanager
@@ -27,21 +29,35 @@ def connected(work: str, workers: int | None) -> Iterator[Cluster]:
     if ray.is_initialized():
         yield Cluster(work)
         return
-    if address := os.environ.get("RAY_ADDRESS"):
-        options: dict[str, Any] = {}
-    else:
-        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-        # Tasks return a few numbers, so the smallest object store will do.
-        options = {"num_cpus": workers, "include_dashboard": False, "object_store_memory": 1 << 27}
-        options["_node_ip_address"] = "127.0.0.1"
-    try:
-        ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False, **options)
-    except (ConnectionError, ValueError, RuntimeError) as error:
-        raise CorpusError(f"Cannot reach Ray: {_one_line(error)}. Check RAY_ADDRESS, or unset it.") from error
-    try:
-        yield Cluster(work)
-    finally:
-        ray.shutdown()
+    address = os.environ.get("RAY_ADDRESS")
+    options = {} if address else {"num_cpus": workers, "include_dashboard": False, "object_store_memory": STORE_BYTES}
+    with nullcontext() if address else kept_to_this_machine():
+        try:
+            ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False, **options)
+        except Exception as error:  # Ray raises plain ones
+            remedy = "Check RAY_ADDRESS, or unset it" if address else "Try again, or leave out ray=True"
+            raise CorpusError(f"Cannot start on Ray: {_one_line(error)}. {remedy}.") from error
+        try:
+            yield Cluster(work)
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def kept_to_this_machine() -> Iterator[None]:
+    """A cluster that is started in here listens on loopback, and calls no other host.
+
+    Ray has no option for either. It swaps a loopback address for the machine's own, and with the dashboard and usage
+    statistics off its API server still starts, only to ask the clouds' metadata services where it runs.
+    """
+    from ray._private import node, ray_constants
+
+    with (
+        patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"),
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False, create=True),
+        patch.object(node.Node, "start_api_server", create=True),
+    ):
+        yield
 
 
 class Cluster:

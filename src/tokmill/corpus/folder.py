@@ -4,8 +4,6 @@ All unfinished files lie in the work folder. A shard is first made whole there, 
 then renamed. So whenever a run stops, the journal's whole lines describe files that exist.
 """
 
-from __future__ import annotations
-
 import fcntl
 import json
 import os

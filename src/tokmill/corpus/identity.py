@@ -15,7 +15,7 @@ from tokmill.corpus.inputs import Input, find_inputs
 from tokmill.corpus.manifest import InputRecord, Recipe
 from tokmill.engine.cache import cached_tables
 from tokmill.engine.image import make_image
-from tokmill.errors import CorpusError
+from tokmill.errors import ArgumentError, CorpusError
 
 if TYPE_CHECKING:
     from tokmill.tokenizer import Tokenizer
@@ -27,12 +27,16 @@ OPTION_OF_FIELD = {"end_id": "the id of --end-marker", "bos_id": "the id of --bo
 
 
 def tokenizer_hash(tok: Tokenizer) -> str:
-    """The SHA-256 of the `tokenizer.json` that `save` writes, which is the same whatever file it was loaded from."""
+    """The SHA-256 of the `tokenizer.json` that `save` writes."""
 
     def build() -> dict[str, object]:
         from tokmill.formats.writing import tokenizer_json
 
-        return make_image({"sha256": sha256(tokenizer_json(tok.spec)).hexdigest()})
+        try:
+            content = tokenizer_json(tok.spec)
+        except ArgumentError:  # it cannot be saved, so its hash holds only within a release
+            content = tok._tables["spec"]
+        return make_image({"sha256": sha256(content).hexdigest()})
 
     return cached_tables([b"hash of tokenizer.json", tok._tables["spec"]], build)["sha256"]
 

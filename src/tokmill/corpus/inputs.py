@@ -1,7 +1,5 @@
 """Turns files, folders, globs and URLs into a list of files, in an order that is the same on every machine."""
 
-from __future__ import annotations
-
 import os
 import re
 import stat
@@ -50,11 +48,13 @@ class Input(NamedTuple):
         return self.suffix in (".gz", ".gzip", ".zst", ".zstd")
 
     @property
+    def content_suffix(self) -> str:
+        return Input(self.path[: self.path.lower().rindex(self.suffix)]).suffix if self.is_compressed else self.suffix
+
+    @property
     def kind(self) -> str:
         """What the name says that the file holds."""
-        if self.is_compressed:
-            return Input(self.path[: self.path.lower().rindex(self.suffix)]).kind
-        return KIND_OF_SUFFIX.get(self.suffix, "text")
+        return KIND_OF_SUFFIX.get(self.content_suffix, "text")
 
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
@@ -160,4 +160,5 @@ def _explained(file: Input) -> Iterator[None]:
         if not (file.is_url or isinstance(error, OSError)):  # each fsspec back end has errors of its own
             raise
         cause = " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")
-        raise CorpusError(f"Cannot read {file.name}: {cause}. Check the name, and your access to it.") from error
+        name = Input(str(getattr(error, "filename", None) or file.path)).name
+        raise CorpusError(f"Cannot read {name}: {cause}. Check the name, and your access to it.") from error

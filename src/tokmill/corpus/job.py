@@ -1,13 +1,11 @@
 """The work that every way of packing shares: spans of the inputs to runs of ids, in order."""
 
-from __future__ import annotations
-
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from tokmill.corpus.blocks import Piece, Reading, Span
 from tokmill.corpus.encoding import encode_block
@@ -15,13 +13,10 @@ from tokmill.corpus.layouts import SPLITS, Layout
 from tokmill.corpus.pipeline import run_in_order
 from tokmill.corpus.reading import pieces
 from tokmill.corpus.tally import Report
-from tokmill.corpus.units import size_of
 from tokmill.corpus.writing import DraftWriter, Series
 from tokmill.engine import compiled
 from tokmill.engine.batches import last_safe_cut
-
-if TYPE_CHECKING:
-    from tokmill.tokenizer import Tokenizer
+from tokmill.tokenizer import Tokenizer
 
 Position = tuple[int, int]
 # Takes the further bytes of input and tokens that are done.
@@ -56,13 +51,16 @@ class Encoded(NamedTuple):
 def encode_spans(
     job: Job, spans: Sequence[Span], start: Position, consume: Callable[[Encoded], None], threads: int
 ) -> None:
+    """What lies before `start` in its span is read again, but not encoded."""
+
     def numbered() -> Iterator[tuple[tuple[Span, Piece, Position], int]]:
+        passed = 0
         for index, span in islice(enumerate(spans), start[0], None):
-            skipped = start[1] if index == start[0] else 0
-            for done, piece in islice(
-                enumerate(pieces(span, job.reading, partial(last_safe_cut, job.tok)), 1), skipped, None
-            ):
-                yield (span, piece, (index, done)), piece.size
+            for done, piece in enumerate(pieces(span, job.reading, partial(last_safe_cut, job.tok)), 1):
+                passed += piece.stored
+                if (index, done) > start:
+                    yield (span, piece._replace(stored=passed), (index, done)), piece.size
+                    passed = 0
 
     run_in_order(numbered(), lambda item: _encode(job, *item, threads), consume, threads)
 
@@ -76,10 +74,6 @@ def _encode(job: Job, span: Span, piece: Piece, position: Position, threads: int
     report = Report(span.source, span.start == 0 and position[1] == 1, block.lines, len(block.bad), block.bad)
     tokens = sum(len(run) for run, _ in runs) // job.layout.width
     return Encoded(runs, report, position, piece.stored, tokens, block.continued, block.continues)
-
-
-def bytes_before(spans: Sequence[Span], index: int) -> int:
-    return sum(map(size_of, spans[:index]))
 
 
 class Router:

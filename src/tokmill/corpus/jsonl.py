@@ -1,7 +1,5 @@
 """Reads one field of each line of JSON Lines. Python's `json` decides about any line that the compiled scan leaves."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
@@ -73,6 +71,8 @@ def _field_of(line: bytearray, reading: Reading) -> Bytes | None:
         raise ValueError(blocks.not_text(reading)) from None
     except json.JSONDecodeError as error:
         cause = f"{error.msg.removesuffix(' at')} at column {error.pos + 1}"
+        if "}\r{" in source:
+            raise ValueError("its lines end in CR alone. Save it with LF or CRLF") from None
         raise ValueError(f"it is not JSON ({cause}). Each line must be one JSON object") from None
     except RecursionError:
         raise ValueError("its JSON is nested too deeply. Flatten the record") from None

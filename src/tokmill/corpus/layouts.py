@@ -3,8 +3,6 @@
 nanoGPT and llm.c have no index of their own, so theirs is datatrove's: the count of ids up to each document's end.
 """
 
-from __future__ import annotations
-
 import struct
 from typing import NamedTuple
 

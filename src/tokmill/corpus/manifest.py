@@ -3,8 +3,6 @@
 Every later release must read version 1. A field may be added with a default; any other change needs a new version.
 """
 
-from __future__ import annotations
-
 import json
 import os
 from dataclasses import dataclass

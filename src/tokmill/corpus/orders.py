@@ -1,7 +1,5 @@
 """The order in which the documents of a split's parts go into shards: as they came, or shuffled."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from hashlib import sha256

@@ -1,7 +1,5 @@
 """`tokmill.pack`: checks the request, and chooses how to carry it out."""
 
-from __future__ import annotations
-
 import codecs
 import errno
 import os
@@ -28,6 +26,8 @@ SHARD_TOKENS = 100_000_000
 MAX_WORKERS = 1024
 # More cores than this outrun the one reader and one writer of a single pass.
 MOST_CORES_FOR_ONE_PASS = 4
+# But on less input than this, a second stage costs more than they gain.
+LEAST_BYTES_FOR_STAGES = 1 << 28
 
 
 class Progress(NamedTuple):
@@ -74,7 +74,7 @@ def pack(
         raise ArgumentError(
             "This tokenizer has no start marker. Leave out bos=True, or give it one with with_specials."
         )
-    reading = Reading(field, separator, encoding, input_format, end_spelling, json_is_lines=True)
+    reading = Reading(field, separator, encoding, input_format, end_spelling, expects_records=True)
     check_reading(reading)
     files = _files_outside(inputs, path)
     recipe = Recipe(
@@ -134,7 +134,8 @@ def _write_shards(
         files = [source if source.is_url else source._replace(path=os.path.abspath(source.path)) for source in files]
     units, cores = plan_units(files, job.reading), thread_count(workers)
     is_staged = folder.recipe.shuffle is not None or any(entry.is_part for entry in folder.entries)
-    if not (ray or is_staged or min(cores, len(units)) > MOST_CORES_FOR_ONE_PASS):
+    is_large = sum(source.size or 0 for source in files) >= LEAST_BYTES_FOR_STAGES
+    if not (ray or is_staged or (is_large and min(cores, len(units)) > MOST_CORES_FOR_ONE_PASS)):
         return pack_in_one_pass(job, [span for unit in units for span in unit], folder, cores, advance)
     from tokmill.corpus.staging import Threads, pack_in_stages
 

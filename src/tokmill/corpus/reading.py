@@ -1,7 +1,5 @@
 """Reads documents from text, JSON Lines, Parquet and Arrow files, for `count`, `train` and `pack` alike."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 
 from tokmill.corpus import blocks
@@ -71,7 +69,7 @@ def pieces(span: Span, reading: Reading, cut: Cut | None = None) -> Iterator[Pie
         stream = Stream(source, file, reading.encoding, within)
         is_small = source.size and not source.is_compressed and source.size < blocks.BLOCK_BYTES
         data = stream.read_text(b"", (source.size or 0) + 4 if is_small else blocks.BLOCK_BYTES)
-        if kind == "jsonl" or (kind == "json" and _starts_with_record(data, reading.field)):
+        if kind == "jsonl" or (kind == "json" and _starts_with_record(data, reading)):
             yield from jsonl_pieces(stream, data, reading)
         else:
             yield from text_pieces(stream, data, reading, cut)
@@ -96,6 +94,7 @@ def check_reading(reading: Reading) -> None:
         raise ArgumentError(f"{reading.encoding!r} is not an encoding. Use one like utf-16 or latin-1.") from None
 
 
-def _starts_with_record(data: bytearray, field: str) -> bool:
+def _starts_with_record(data: bytearray, reading: Reading) -> bool:
     line = data.lstrip().partition(b"\n")[0]
-    return line.startswith(b"{") and f'"{field}"'.encode() in line
+    key = '":' if reading.expects_records else f'"{reading.field}"'
+    return line.startswith(b"{") and key.encode() in line

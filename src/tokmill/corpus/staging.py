@@ -3,8 +3,6 @@
 It gives the bytes that one pass gives. It takes twice the disk, and in return it shuffles, and scales to a cluster.
 """
 
-from __future__ import annotations
-
 import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Packs in one pass, straight into shards. One thread reads and one writes, which keeps a few cores busy."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -9,9 +7,10 @@ from functools import partial
 
 from tokmill.corpus.blocks import Span
 from tokmill.corpus.folder import Entry, Folder
-from tokmill.corpus.job import Advance, Encoded, Job, Position, Router, bytes_before, encode_spans
+from tokmill.corpus.job import Advance, Encoded, Job, Position, Router, encode_spans
 from tokmill.corpus.layouts import SPLITS
 from tokmill.corpus.tally import Counts, Tally
+from tokmill.corpus.units import size_of
 from tokmill.corpus.writing import DraftWriter, Finished, Series
 
 # A checkpoint follows each shard, and each so many tokens within a large one.
@@ -52,7 +51,9 @@ def pack_in_one_pass(job: Job, spans: Sequence[Span], folder: Folder, threads: i
             one.writer = new_writer(draft) if draft else None
         if start:
             tokens = sum(shard.tokens for shards in folder.shards.values() for shard in shards)
-            advance(bytes_before(spans, start[0]), tokens + sum(one.writer.tokens for one in series if one.writer))
+            advance(
+                sum(map(size_of, spans[: start[0]])), tokens + sum(one.writer.tokens for one in series if one.writer)
+            )
         encode_spans(job, spans, start or (0, 0), consume, threads)
         for one in series:
             one.end()

@@ -1,9 +1,8 @@
 """The bytes of a file, decompressed and in UTF-8, without a byte-order mark."""
 
-from __future__ import annotations
-
 import codecs
 import io
+import re
 import sys
 from typing import Any, BinaryIO
 
@@ -14,13 +13,25 @@ from tokmill.errors import CorpusError, LimitError
 GZIP = b"\x1f\x8b"
 ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")  # pzstd starts with a skippable frame
 ZSTD_WINDOW_LOG = 31  # `zstd --long=31`, as the Pushshift dumps use
-OTHER_ARCHIVES = {b"PK\x03\x04": "zip", b"\xfd7zXZ": "xz", b"BZh91AY": "bzip2", b"\x04\x22\x4d\x18": "lz4"}
+OTHER_CONTENT = {
+    "zip": rb"PK\x03\x04",
+    "xz": rb"\xfd7zXZ",
+    "bzip2": rb"BZh\d1AY&SY",
+    "tar": rb"(?s).{256}\0ustar",
+    "parquet": rb"PAR1\x15",
+    "arrow": rb"ARROW1\0\0|\xff\xff\xff\xff",
+}
 MAX_EXPANSION = 1000
 FREE_EXPANSION_BYTES = 1 << 27
 HEAD_BYTES = 4096
 
 # What cannot be decoded becomes a lone surrogate, so that the record that holds it is found to be bad.
 codecs.register_error("tokmill.mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+
+
+# Once glibc has seen a block this large freed, it keeps freed memory for reuse. Otherwise it hands each buffer back to
+# the system, and the page faults of the next cost a tenth of packing. The block is never touched.
+bytes(1 << 24)
 
 
 class _Counted(io.RawIOBase):
@@ -138,9 +149,10 @@ class Stream:
 
 
 def _refuse_other_content(source: Input, head: bytes) -> None:
-    for magic, archive in (*OTHER_ARCHIVES.items(), (b"ustar", "tar")):
-        if head.startswith(magic, 257 if archive == "tar" else 0) and (archive != "tar" or b"\0" in head[:257]):
-            raise CorpusError(f"{source.name} is a {archive} archive. Unpack it; only gzip and zstd are read directly.")
+    for kind, start in OTHER_CONTENT.items():
+        if re.match(start, head):
+            remedy = f"Pass --input-format {kind}" if kind in ("parquet", "arrow") else "Unpack it, or use gzip or zstd"
+            raise CorpusError(f"{source.name} is a file of type {kind}, not text. {remedy}.")
     if encoding := _wide_encoding(head):
         raise CorpusError(f"{source.name} is {encoding.upper()} text, not UTF-8. Pass --encoding {encoding}.")
 

@@ -1,7 +1,5 @@
 """Reads one column of a Parquet or Arrow file."""
 
-from __future__ import annotations
-
 import tempfile
 from array import array
 from collections.abc import Iterator

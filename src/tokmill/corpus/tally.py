@@ -1,7 +1,5 @@
 """Numbers the lines of each input as its blocks arrive in order, and stops at a bad record or lists it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 

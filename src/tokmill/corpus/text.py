@@ -1,7 +1,5 @@
 """Reads a text file as one document, or as the documents between separators."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import partial

@@ -1,7 +1,5 @@
 """Divides the inputs into units of work. The shards' bytes do not depend on where the divisions fall."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 from tokmill.corpus.blocks import Reading, Span

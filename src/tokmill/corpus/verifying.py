@@ -1,7 +1,5 @@
 """Verifies a packed folder against its manifest, for `tokmill check FOLDER`."""
 
-from __future__ import annotations
-
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor

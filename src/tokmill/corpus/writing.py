@@ -1,7 +1,5 @@
 """Writes documents into drafts in the work folder, and turns a draft into a shard."""
 
-from __future__ import annotations
-
 import os
 from array import array
 from bisect import bisect_right

@@ -83,6 +83,6 @@ def test_ctrl_c_leaves_no_output(tmp_path):
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=restore) as process:
         process.stdin.write(b"some more words " * 400_000)  # returns once most of it has been read
         process.send_signal(signal.SIGINT)
-        assert process.wait(60) != 0
-        assert b"Traceback" not in process.stderr.read()
+        assert b"Traceback" not in process.communicate(timeout=60)[1]  # in a shell, Ctrl-C ends the writer too
+    assert process.returncode != 0
     assert not list(tmp_path.iterdir())

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from outside import sample
 
-from tokmill.corpus import blocks, text
+from tokmill.corpus import blocks
 from tokmill.training import counting, sources
 from tokmill.training.recipe import Recipe
 from tokmill.training.sources import Corpus
@@ -61,7 +61,6 @@ def test_texts(model, texts):
 @pytest.mark.parametrize("model", PIECES)
 def test_one_long_file(model, threads, tmp_path, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 6000)
-    monkeypatch.setattr(text, "LONG_DOCUMENT_BYTES", 6000)
     monkeypatch.setattr(blocks, "MAX_DOCUMENT_BYTES", 50_000)
     whole = "".join([*sample("code", 20), "x" * 9000, *sample("multi", 40, 500), *sample("prose", 20)])
     (tmp_path / "long.txt").write_bytes(whole.encode())

@@ -61,6 +61,16 @@ def test_names_start_and_stop_with_one_marker(names):
     assert names.decode([0, 5, 13, 13, 1, 0], skip_special=True) == "emma"
 
 
+def test_names_are_the_same_after_saving(names, tmp_path):
+    names.save(tmp_path)
+    again = tokmill.load(tmp_path)
+    assert (again.vocab, again.encode("emma", bos=True, eos=True)) == (names.vocab, [0, 5, 13, 13, 1, 0])
+    with pytest.raises(tokmill.UnknownTokenError, match="E"):
+        again.encode("Emma")
+    theirs = pytest.importorskip("tokenizers").Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
+    assert theirs.encode("<BOS>emma<BOS>").ids == [0, 5, 13, 13, 1, 0]
+
+
 def test_a_marker_needs_no_spaces_around_it(verdict):
     assert verdict.encode("tea?<|endoftext|>In", special="parse") == [975, 10, 1130, 55]
 

@@ -19,8 +19,8 @@ from tokmill.tokenizer import Tokenizer
 from tokmill.training.workers import share_out
 
 ALL_RULES = 0xFF
-# A thread splits its chunks when it has this many, or this many bytes of long ones. Its table then takes 12 MB.
-MAX_CHUNKS = 200_000
+# A thread splits its chunks when it has this many, or this many bytes of long ones. Its table then takes 6 MB.
+MAX_CHUNKS = 150_000
 MAX_CHUNK_BYTES = 1 << 22
 SPLIT_BYTES = 1 << 16  # at a time, so that the pieces stay in the cache
 

@@ -44,23 +44,25 @@ def _text_blocks(texts: object, cut: Cut) -> Iterator[Block]:
         raise ArgumentTypeError(f"texts must be a list or other iterable of str, not {type(texts).__name__}.")
     utf8 = compiled("counter").utf8
     documents: list[bytes] = []
-    size, continued = 0, False
-
-    def block(continues: bool = False) -> Block:
-        nonlocal documents, size, continued
-        full = block_of(documents, 0)._replace(continued=continued, continues=continues)
-        documents, size, continued = [], 0, continues
-        return full
-
+    size = 0
     for position, text in enumerate(texts):
         if not isinstance(text, str):
             raise ArgumentTypeError(f"texts[{position}] must be a str, not {type(text).__name__}.")
-        data, start = utf8(text), 0
-        for end in range(BLOCK_BYTES, len(data), BLOCK_BYTES):
-            if offset := cut(data[end - BLOCK_BYTES : end]):
-                documents.append(data[start : (start := end - BLOCK_BYTES + offset)])
-                yield block(continues=True)
-        documents.append(data[start:])
-        if (size := size + len(data) - start + DOCUMENT_BYTES) >= BLOCK_BYTES:
-            yield block()
-    yield block()
+        if len(data := utf8(text)) > BLOCK_BYTES:
+            yield from _parts(data, cut)
+            continue
+        documents.append(data)
+        if (size := size + len(data) + DOCUMENT_BYTES) >= BLOCK_BYTES:
+            yield block_of(documents, 0)
+            documents, size = [], 0
+    yield block_of(documents, 0)
+
+
+def _parts(data: bytes, cut: Cut) -> Iterator[Block]:
+    """A part of a long document goes to any thread."""
+    start = 0
+    for window in range(0, len(data) - BLOCK_BYTES, BLOCK_BYTES):
+        if offset := cut(data[window : window + BLOCK_BYTES]):
+            yield block_of([data[start : window + offset]], 0)._replace(continued=start > 0, continues=True)
+            start = window + offset
+    yield block_of([data[start:]], 0)._replace(continued=start > 0)

@@ -1,6 +1,6 @@
 """Unigram vocabularies.
 
-BPE proposes several times as many tokens as are wanted. Then, in turn, each token's score becomes the log of its share
+BPE proposes twice as many tokens as are wanted. Then, in turn, each token's score becomes the log of its share
 of the corpus's likeliest spelling (Viterbi training), and the tokens that save the least are dropped. Uses are whole
 numbers, so their sums do not depend on how the pieces are shared among threads.
 """
@@ -23,8 +23,8 @@ from tokmill.training.workers import share_out
 
 DEFAULT_MAX_LENGTH = 16
 MAX_LENGTH = 256  # spelling a piece takes its length times this
-SURPLUS = 3
-SHARE_KEPT = 0.8  # in each round
+SURPLUS = 2  # more seeds take longer, and compress held-out text no better
+SHARE_KEPT = 0.75  # in each round
 SMOOTHING = 0.5  # uses that each token is granted
 SCORE_DIGITS = 6
 JOB_BYTES = 1 << 16

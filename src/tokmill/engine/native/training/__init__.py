@@ -1,1 +1,1 @@
-"""The loops of training: `counter` counts the distinct pieces of a corpus, and `merger` and `segmenter` learn from them."""
+"""The loops of training: `counter` counts the distinct pieces of a corpus; `merger` and `segmenter` learn."""

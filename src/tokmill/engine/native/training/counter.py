@@ -91,17 +91,17 @@ class Cutter:
         return end
 
     def last_cut(self, data: object) -> int:
-        """The last offset at which the start of a document may be cut, whatever follows it; or 0."""
+        """The last offset at which a stretch of a document may be cut, whatever is around it; or 0."""
         text: c.p_uchar = c.cast(c.p_uchar, address_of(data))
         size: c.Py_ssize_t = len(data)
         reach: c.Py_ssize_t = self.longest
         cut: c.Py_ssize_t = size - reach - 2 if self.rules else 0
         start: c.Py_ssize_t
-        while cut > 0:
+        while cut > reach:
             if not is_cut_at(self.rules, text, cut, size):
                 cut -= 1
                 continue
-            for start in range(max(cut - reach, 0), cut + 2):
+            for start in range(cut - reach, cut + 2):
                 if self.special_at(text + start, text + size) >= max(cut - start, 1):
                     cut = min(cut, start) - 1  # the token touches the three bytes that the rule saw
                     break

@@ -16,31 +16,29 @@ from cython.cimports.libc.stdint import uint64_t as u64
 from cython.cimports.libc.string import memset
 from cython.cimports.machine import prefetch
 
+from tokmill.engine.native.blocks import allocate_aligned
 from tokmill.engine.native.memory import Buffer, extend, release, reserve
 from tokmill.engine.native.training.cells import GAP, Row, count_characters, fill_row, release_row, weight_at
 from tokmill.engine.native.training.pairs import (
-    FANOUT,
     FIRST_SLOT_BITS,
     SYMBOL_BITS,
     SYMBOL_MASK,
-    Candidate,
     Pair,
     PairTable,
     claim_pair,
-    dequeue,
-    enqueue,
+    fetch_pair,
     find_pair,
-    home_of_pair,
     pair_key,
     reset_pairs,
 )
+from tokmill.engine.native.training.ranking import Queue, dequeue, enqueue, first_in_queue, reset_queue
 from tokmill.errors import LimitError
 
 __all__ = ["Merger", "count_characters"]
 
-MAX_CELLS = c.declare(c.const[c.size_t], 0xFFFFFFFF)  # a place is 32 bits
+MAX_CELLS = c.declare(c.const[c.size_t], 1_400_000_000)  # each is listed at most three times, by a 32-bit index
 # In natural text, the last of n merges has a count of over 1 / (n * FLOOR_MARGIN) of all letters.
-FLOOR_MARGIN = c.declare(c.const[u64], 160)
+FLOOR_MARGIN = c.declare(c.const[u64], 100)
 FLOOR_STEP = c.declare(c.const[u64], 8)
 BATCH = c.declare(c.const[c.size_t], 64)  # places whose cells are fetched together
 WORK_STEP = c.declare(c.const[c.size_t], 1 << 21)  # cells, or places, between two looks at the signals
@@ -48,7 +46,7 @@ MERGE_WORK = c.declare(c.const[c.size_t], 256)  # what a merge costs besides its
 
 # What a merge found on one side of its places: the weight and number of those with a given neighbour. `next` is where
 # the new pair's next place is written, or 0 if it is not tracked.
-Neighbour = c.struct(weight=u64, size=c.size_t, next=c.size_t)
+Neighbour = c.struct(weight=u64, size=u32, next=u32)
 # `neighbours` is by symbol, and all zeros between merges. `seen` lists the `count` symbols that were met.
 Side = c.struct(neighbours=c.pointer[Neighbour], seen=c.pointer[u32], count=c.size_t)
 Merged = c.struct(place=u32, before=u32, after=u32)
@@ -88,10 +86,9 @@ class Merger:
     size = c.declare(c.size_t, visibility="readonly")
     min_count: u64
     max_length: c.size_t
-    floor: u64  # 0 until the row is indexed
     row: Row
     pairs: PairTable
-    queue: Buffer
+    queue: Queue  # whose floor is 0 until the row is indexed
     places: Buffer  # item 0 takes the writes for pairs that are not tracked
     merged: Buffer
     by_symbol: Buffer
@@ -106,7 +103,7 @@ class Merger:
     ) -> None:
         """No new token is spelled like an old or a `reserved` one. A pair's second token loses its `prefix`."""
         self.tokens, self.merges, self.taken, self.prefix = tokens, [], {*tokens, *reserved}, prefix
-        self.size, self.min_count, self.max_length = size, min_count, max_length or MAX_CELLS
+        self.size, self.min_count, self.max_length = size, min_count, max_length or 1 << 62
         symbols: c.size_t = max(self.size, len(tokens)) + 2
         memory: c.p_void = extend(c.address(self.by_symbol), symbols * (2 * c.sizeof(Neighbour) + 4 * 4))
         memset(memory, 0, self.by_symbol.size)
@@ -123,7 +120,7 @@ class Merger:
     def __dealloc__(self) -> None:
         release_row(c.address(self.row))
         release(c.address(self.pairs.memory))
-        release(c.address(self.queue))
+        reset_queue(c.address(self.queue), 0)
         release(c.address(self.places))
         release(c.address(self.merged))
         release(c.address(self.by_symbol))
@@ -158,32 +155,15 @@ class Merger:
     @c.cfunc
     def find_best(self) -> c.bint:
         """Moves the most frequent pair out of the table, into `spare`."""
-        while self.first_in_queue() == c.NULL:
-            if self.floor == self.min_count:
+        while first_in_queue(c.address(self.queue), c.address(self.pairs)) == c.NULL:
+            if self.queue.floor == self.min_count:
                 return False
             guess: u64 = self.row.mass // (FLOOR_MARGIN * (self.size - len(self.tokens)))
-            self.floor = max(self.floor // FLOOR_STEP if self.floor else guess, self.min_count)
+            floor: u64 = self.queue.floor // FLOOR_STEP if self.queue.floor else guess
+            reset_queue(c.address(self.queue), max(floor, self.min_count))
             self.index()
         self.spare = find_pair(c.address(self.pairs), dequeue(c.address(self.queue)).key)[0]
         return True
-
-    @c.cfunc
-    @c.nogil
-    @c.exceptval(check=False)
-    def first_in_queue(self) -> c.pointer[Pair]:
-        """Requeues candidates until the first has its true count. NULL if none is left."""
-        heap: c.pointer[Candidate] = c.cast(c.pointer[Candidate], self.queue.data)
-        at: c.size_t
-        while self.queue.size:
-            for at in range(min(1 + FANOUT, self.queue.size // c.sizeof(Candidate))):
-                prefetch(self.pairs.slots + home_of_pair(c.address(self.pairs), heap[at].key))
-            pair: c.pointer[Pair] = find_pair(c.address(self.pairs), heap[0].key)
-            if pair.key != 0 and pair.count == heap[0].count:
-                return pair
-            dequeue(c.address(self.queue))
-            if pair.key != 0 and pair.count >= self.floor:
-                enqueue(c.address(self.queue), pair.count, pair.key)  # into the room just made, so it cannot fail
-        return c.NULL
 
     @c.cfunc
     @c.inline
@@ -201,7 +181,7 @@ class Merger:
     @c.exceptval(check=False)
     def is_tracked(self, left: u32, right: u32, count: u64) -> c.bint:
         length: c.size_t = c.cast(c.size_t, self.lengths[left]) + self.lengths[right]
-        return (count >= self.floor) & (left != GAP) & (right != GAP) & (length <= self.max_length)
+        return (count >= self.queue.floor) & (left != GAP) & (right != GAP) & (length <= self.max_length)
 
     @c.cfunc
     def index(self) -> c.int:
@@ -214,11 +194,11 @@ class Merger:
             pair: c.pointer[Pair] = self.pairs.slots + slot
             pair.start = 0
             if self.is_tracked(pair.key >> SYMBOL_BITS, pair.key & SYMBOL_MASK, pair.count):
-                enqueue(c.address(self.queue), pair.count, pair.key)
+                enqueue(c.address(self.queue), pair)
                 pair.start, listed = listed, listed + pair.size
             pair.size = 0
         release(c.address(self.places))
-        reserve(c.address(self.places), 8 * listed)  # with room for the pairs to come; untouched pages cost nothing
+        allocate_aligned(c.address(self.places), 12 * listed)  # with room for all to come; untouched pages are free
         self.places.size = 4 * listed
         return self.walk(True)
 
@@ -252,7 +232,7 @@ class Merger:
                 place += self.spans[left] if self.characters else 1
                 right: u32 = cells[place] & SYMBOL_MASK
                 keys[count] = pair_key(left, right)
-                prefetch(pairs.slots + home_of_pair(pairs, pair_key(left, right)))
+                fetch_pair(pairs, pair_key(left, right))
                 count += (left != GAP) & (right != GAP)
             for at in range(count):
                 if listing:
@@ -276,7 +256,7 @@ class Merger:
             c.pointer[Merged], reserve(c.address(self.merged), self.spare.size * c.sizeof(Merged))
         )
         # Most merges have few places, and would wait for memory. The runner-up is fetched, since it is likely next.
-        runner_up: c.pointer[Pair] = self.first_in_queue()
+        runner_up: c.pointer[Pair] = first_in_queue(c.address(self.queue), c.address(self.pairs))
         if runner_up != c.NULL:
             prefetch(self.places.data + 4 * runner_up.start)
         count: c.size_t = self.rewrite(left, right, symbol, merged)
@@ -340,16 +320,16 @@ class Merger:
         pairs: c.pointer[PairTable] = c.address(self.pairs)
         at: c.size_t
         for at in range(side.count):
-            prefetch(pairs.slots + home_of_pair(pairs, old | c.cast(u64, side.seen[at]) << shift))
+            fetch_pair(pairs, old | c.cast(u64, side.seen[at]) << shift)
         for at in range(side.count):
             other: u64 = c.cast(u64, side.seen[at]) << shift
             neighbour: c.pointer[Neighbour] = side.neighbours + side.seen[at]
             find_pair(pairs, old | other).count -= neighbour.weight
             if self.is_tracked((new | other) >> SYMBOL_BITS, (new | other) & SYMBOL_MASK, neighbour.weight):
                 neighbour.next = self.room_for_places(neighbour.size)
-                pair: c.pointer[Pair] = claim_pair(pairs, new | other, self.floor)
+                pair: c.pointer[Pair] = claim_pair(pairs, new | other, self.queue.floor)
                 pair.count, pair.start, pair.size = neighbour.weight, neighbour.next, neighbour.size
-                enqueue(c.address(self.queue), pair.count, pair.key)
+                enqueue(c.address(self.queue), pair)
         return 0
 
     @c.cfunc

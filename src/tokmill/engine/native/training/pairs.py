@@ -1,22 +1,22 @@
-"""A table of the pairs of neighbouring symbols, and a queue that gives the most frequent first."""
+"""A hash table of the pairs of neighbouring symbols."""
 
 import cython as c
+from cython.cimports.libc.stdint import uint32_t as u32
 from cython.cimports.libc.stdint import uint64_t as u64
 from cython.cimports.libc.string import memset
+from cython.cimports.machine import prefetch
 
-from tokmill.engine.native.memory import MIX, Buffer, extend, release
+from tokmill.engine.native.blocks import allocate_aligned
+from tokmill.engine.native.memory import MIX, Buffer, release
 
 SYMBOL_BITS = c.declare(c.const[c.int], 21)
 SYMBOL_MASK = c.declare(c.const[c.uint], 0x1FFFFF)
 FIRST_SLOT_BITS = c.declare(c.const[c.int], 15)
-FANOUT = c.declare(c.const[c.size_t], 4)  # a node's children fill one cache line
 
 # `key` is 0 in an empty slot. The pair's places are `size` items of the merger's list, from `start`.
-Pair = c.struct(key=u64, count=u64, start=c.size_t, size=c.size_t)
+Pair = c.struct(key=u64, count=u64, start=u32, size=u32)
 # Open addressing, at most half full.
 PairTable = c.struct(memory=Buffer, slots=c.pointer[Pair], bits=c.int, used=c.size_t)
-# `count` may be out of date, but is never too low.
-Candidate = c.struct(count=u64, key=u64)
 
 
 @c.cfunc
@@ -39,6 +39,14 @@ def home_of_pair(table: c.pointer[PairTable], key: u64) -> c.size_t:
 @c.inline
 @c.nogil
 @c.exceptval(check=False)
+def fetch_pair(table: c.pointer[PairTable], key: u64) -> c.void:
+    prefetch(table.slots + home_of_pair(table, key))
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
 def find_pair(table: c.pointer[PairTable], key: u64) -> c.pointer[Pair]:
     """The pair's slot, or else an empty one, whose other fields mean nothing and may be written."""
     slot: c.size_t = home_of_pair(table, key)
@@ -51,8 +59,8 @@ def find_pair(table: c.pointer[PairTable], key: u64) -> c.pointer[Pair]:
 @c.nogil
 def reset_pairs(table: c.pointer[PairTable], bits: c.int) -> c.int:
     release(c.address(table.memory))
-    table.slots = c.cast(c.pointer[Pair], extend(c.address(table.memory), c.sizeof(Pair) << bits))
-    table.bits, table.used = bits, 0
+    allocate_aligned(c.address(table.memory), c.sizeof(Pair) << bits)
+    table.slots, table.bits, table.used = c.cast(c.pointer[Pair], table.memory.data), bits, 0
     memset(table.slots, 0, table.memory.size)
     return 0
 
@@ -91,56 +99,3 @@ def claim_pair(table: c.pointer[PairTable], key: u64, floor: u64) -> c.pointer[P
         pair.key, pair.count, pair.size = key, 0, 0
         table.used += 1
     return pair
-
-
-@c.cfunc
-@c.inline
-@c.nogil
-@c.exceptval(check=False)
-def goes_before(one: Candidate, other: Candidate) -> c.bint:
-    """Of equal counts the lower ids win, as in tokenizers."""
-    return one.count + (one.key < other.key) > other.count
-
-
-@c.cfunc
-@c.inline
-@c.nogil
-@c.exceptval(check=False)
-def sift_up(heap: c.pointer[Candidate], at: c.size_t, candidate: Candidate) -> c.void:
-    while at > 0 and goes_before(candidate, heap[(at - 1) // FANOUT]):
-        heap[at] = heap[(at - 1) // FANOUT]
-        at = (at - 1) // FANOUT
-    heap[at] = candidate
-
-
-@c.cfunc
-@c.inline
-@c.nogil
-def enqueue(queue: c.pointer[Buffer], count: u64, key: u64) -> c.int:
-    extend(queue, c.sizeof(Candidate))
-    sift_up(c.cast(c.pointer[Candidate], queue.data), queue.size // c.sizeof(Candidate) - 1, Candidate(count, key))
-    return 0
-
-
-@c.cfunc
-@c.nogil
-@c.exceptval(check=False)
-def dequeue(queue: c.pointer[Buffer]) -> Candidate:
-    """The queue must not be empty. The hole sinks to a leaf, which takes no branch that depends on the counts."""
-    heap: c.pointer[Candidate] = c.cast(c.pointer[Candidate], queue.data)
-    queue.size -= c.sizeof(Candidate)
-    size: c.size_t = queue.size // c.sizeof(Candidate)
-    first: Candidate = heap[0]
-    last: Candidate = heap[size]
-    memset(heap + size, 0, FANOUT * c.sizeof(Candidate))  # children past the end never win
-    hole: c.size_t = 0
-    while FANOUT * hole + 1 < size:
-        one: c.size_t = FANOUT * hole + 1
-        other: c.size_t = one + 2
-        one += goes_before(heap[one + 1], heap[one])
-        other += goes_before(heap[other + 1], heap[other])
-        one += (other - one) * goes_before(heap[other], heap[one])
-        heap[hole] = heap[one]
-        hole = one
-    sift_up(heap, hole, last)
-    return first

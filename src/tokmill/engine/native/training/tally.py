@@ -7,11 +7,13 @@ from cython.cimports.libc.stdint import uint64_t as u64
 from cython.cimports.libc.string import memcmp, memcpy, memset
 from cython.cimports.machine import likely, prefetch, unlikely
 
+from tokmill.engine.native.blocks import allocate_aligned
 from tokmill.engine.native.memory import Buffer, extend, load64, release
 
 MAX_SHORT = c.declare(c.const[c.size_t], 15)  # bytes
 TALLY_BATCH = c.declare(c.const[c.size_t], 256)  # strings whose slots are fetched together
 FIRST_TALLY_BITS = c.declare(c.const[c.int], 12)
+USUAL_TALLY_BITS = c.declare(c.const[c.int], 18)  # reached in long strides, since a megabyte of text nearly needs it
 TAG_SHIFT = c.declare(c.const[c.int], 56)
 EDGES_SHIFT = c.declare(c.const[c.int], 60)
 LONG_TAG = c.declare(c.const[u64], 1 << 62)
@@ -24,7 +26,7 @@ for _size in range(16):
 # A short string lies in `low` and `high`, whose top byte has its size and edges. For a long one, `low` is the top half
 # of its hash over its size, and `high` has LONG_TAG, its edges and its offset in `store`. An empty slot is all zeros.
 Entry = c.struct(low=u64, high=u64, count=i64)
-# `slots` is at most half full, give or take a batch. The `seeds` are odd.
+# `slots` is at most three quarters full, give or take a batch. The `seeds` are odd.
 Table = c.struct(memory=Buffer, slots=c.pointer[Entry], bits=c.int, used=c.size_t, store=Buffer, seeds=u64[2])
 
 
@@ -89,7 +91,7 @@ def text_of(table: c.pointer[Table], entry: c.pointer[Entry]) -> c.p_uchar:
 @c.nogil
 def resize_table(table: c.pointer[Table], bits: c.int) -> c.int:
     memory = Buffer(c.NULL, 0, 0)
-    extend(c.address(memory), c.sizeof(Entry) << bits)
+    allocate_aligned(c.address(memory), c.sizeof(Entry) << bits)
     memset(memory.data, 0, memory.size)
     old: c.pointer[Entry] = table.slots
     table.slots, table.bits = c.cast(c.pointer[Entry], memory.data), bits
@@ -142,8 +144,8 @@ def add_batch(
 ) -> c.int:
     """Adds at most TALLY_BATCH strings, each once if `times` is NULL. None is empty, and 16 more bytes may be read."""
     keys = c.declare(Entry[256])
-    if unlikely(2 * table.used >> table.bits):
-        resize_table(table, table.bits + 1)
+    if unlikely(4 * table.used >= c.cast(c.size_t, 3) << table.bits):
+        resize_table(table, table.bits + (1 if table.bits >= USUAL_TALLY_BITS else 3))
     local: Table = table[0]  # lets the compiler keep the fields in registers
     at: c.size_t
     for at in range(count):

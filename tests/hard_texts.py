@@ -47,6 +47,11 @@ def in_context(context, points, each=64):
     return ["".join(parts[start : start + each]) for start in range(0, len(parts), each)]
 
 
+def runs(longest=16):
+    """A run of one character has many segmentations of equal score, so the last bit of a sum decides."""
+    return [chr(point) * length for point in range(0x20, 0x7F) for length in range(2, longest)]
+
+
 def random_texts(count, seed=0, more=()):
     chance, fragments = random.Random(seed), [*_FRAGMENTS, *more]
     return ["".join(chance.choices(fragments, k=chance.randrange(1, 24))) for _ in range(count)]

@@ -41,7 +41,7 @@ def texts_of(suite):
     if suite == "normalization":
         return hard_texts.normalization_inputs()
     if suite == "random":
-        return hard_texts.random_texts(100_000, seed=1)
+        return hard_texts.random_texts(100_000, seed=1) + hard_texts.runs(100)
     if suite == "code points":
         return [text for form in hard_texts.CONTEXTS for text in hard_texts.in_context(form, hard_texts.CODE_POINTS)]
     return outside.corpus(suite)

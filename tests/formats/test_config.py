@@ -96,6 +96,9 @@ def test_a_published_folder_without_its_tokenizer_json(tmp_path, repository, nam
         settings("BertTokenizer", do_lower_case=False, strip_accents=True, tokenize_chinese_chars=False),
         settings("BertTokenizer", unk_token="[MASK]", add_bos_token=False),
         settings("GPT2Tokenizer", add_prefix_space=True, add_bos_token=True),
+        settings(
+            "GPT2Tokenizer", eos_token=TOKEN | {"__type": "AddedToken", "content": "<|endoftext|>", "lstrip": True}
+        ),
         settings("Qwen2Tokenizer"),
     ],
 )
@@ -104,7 +107,7 @@ def test_settings_beside_older_vocabularies(tmp_path, files):
     small.write(
         tmp_path, files | ({"vocab.txt": small.vocab_txt()} if is_bert else small.vocab_and_merges("<|endoftext|>"))
     )
-    assert_as_transformers(tmp_path, [*small.TEXTS, "cafe\u0301 144<|endoftext|>a"], roles=("eos", "pad", "cls"))
+    assert_as_transformers(tmp_path, [*small.TEXTS, "cafe\u0301 144 <|endoftext|>a"], roles=("eos", "pad", "cls"))
 
 
 def test_a_vocab_txt_alone_is_cased_if_it_has_capitals(tmp_path):
@@ -114,6 +117,15 @@ def test_a_vocab_txt_alone_is_cased_if_it_has_capitals(tmp_path):
     assert [*map(alone.encode, small.TEXTS)] == [
         theirs.encode(text, add_special_tokens=False).ids for text in small.TEXTS
     ]
+
+
+def test_a_blank_line_in_a_vocab_txt_counts_only_beside_a_models_settings(tmp_path):
+    path = small.write(tmp_path, {"vocab.txt": "[UNK]\n \nmill\n"})
+    with pytest.raises(LoadError, match="line 2 is blank"):
+        tokmill.load(path)
+    small.write(tmp_path, {"config.json": {"model_type": "bert"}})
+    theirs = pytest.importorskip("tokenizers").models.WordPiece.read_file(str(path))
+    assert tokmill.load(path).encode("mill") == [theirs["mill"]]
 
 
 def test_settings_beside_a_sentencepiece_model_give_the_frame_and_more_tokens(tmp_path):

@@ -19,6 +19,7 @@ SUITES = {
     **{name: lambda name=name: outside.sample(name, 40, 1500) for name in ("prose", "code", "multi", "chat")},
     "llama.cpp": lambda: [text for text, _ in hard_texts.llama_cpp_cases("gpt-2")],
     "normalization": lambda: hard_texts.normalization_inputs()[::12],
+    "runs": hard_texts.runs,
     "random": lambda: hard_texts.random_texts(1000),
     "code points": lambda: [
         text

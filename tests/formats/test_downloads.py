@@ -76,6 +76,12 @@ def test_a_failed_download_leaves_nothing_and_says_what_to_put_where(publisher, 
     assert published_file(NAME) == CONTENT
 
 
+def test_a_download_that_ends_early_is_an_error_even_with_no_hash_to_check(publisher):
+    publisher.body = CONTENT[:100]
+    with pytest.raises(LoadError, match="cut off"):
+        downloads.download(downloads.url_of(NAME), "")
+
+
 def test_a_silent_publisher_times_out(publisher, monkeypatch):
     monkeypatch.setattr(downloads, "SILENCE_SECONDS", 0.05)
     publisher.status = None

@@ -28,6 +28,7 @@ TEXT_FORMATS = {
 SAVED_AS = {
     "BOM": lambda content: codecs.BOM_UTF8 + content,
     "CRLF": lambda content: content.replace(b"\n", b"\r\n"),
+    "CR": lambda content: content.replace(b"\n", b"\r"),
     "blank lines at the end": lambda content: content if content.startswith(b"a\n") else content + b"\n\n",
 }
 
@@ -66,6 +67,7 @@ WRONG = {
     "special_tokens_map.json": {"eos_token": "</s>"},
     "no merges.txt": {"a": 0, "model": 1},
     "list of merges": "#version: 0.2\na b\n",
+    "a comment": '// mine\n{"model": {}}',
     "JSON list": [{"text": "a"}],
     ".vocab listing": "<unk>\t0\n<s>\t0\n",
     "compressed": gzip.compress(b"{}"),

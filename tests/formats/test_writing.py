@@ -39,7 +39,7 @@ def test_a_real_vocabulary_survives_saving(tmp_path, name):
     assert (theirs.eos_token_id, theirs.pad_token_id) == (before.eos_id, before.pad_id)
     texts = [*outside.sample("prose", 10), *outside.sample("code", 10), "1234567", *(f"a{' ' * n}b" for n in range(40))]
     texts += [f"a{special}b {special} c" for special in list(before.specials)[:3] + list(before.specials)[-2:]]
-    hard = hard_texts.random_texts(300)
+    hard = hard_texts.random_texts(300) + hard_texts.runs(9)
     for text in texts + hard:
         ids = before.encode(text, special="parse")
         assert (after.encode(text, special="parse"), after.decode(ids)) == (ids, before.decode(ids))
@@ -113,6 +113,11 @@ def test_an_unknown_token_that_is_not_special_stays_so(tmp_path):
 def test_an_id_that_the_format_cannot_keep_is_refused(tmp_path):
     with pytest.raises(ArgumentError, match="'<far>' the id 9"):
         save(Spec(Unigram([("a", -1.0)]), added=(AddedToken("<far>", 9),)), tmp_path)
+
+
+def test_an_added_token_that_shares_its_id_is_not_saved_with_another(tmp_path):
+    with pytest.raises(ArgumentError, match="'<s>' the id 0"):
+        save(Spec(WordLevel({"a": 0, "b": 2}), added=(AddedToken("<s>", 0),)), tmp_path)
 
 
 def test_edits_to_a_saved_sentencepiece_model_count(tmp_path):

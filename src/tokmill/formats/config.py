@@ -141,6 +141,9 @@ def apply_companions(spec: Spec, companions: Companions, is_tokenizer_json: bool
     numbered, specials, plain_roles = companions.numbered(), companions.specials(), companions.config.tokmill_roles
     # A Unigram model makes its `vocab` anew each time, and most files name no token that is not already added.
     vocab = spec.model.vocab if plain_roles or any(token.text not in added for token in numbered + specials) else {}
+    if not is_tokenizer_json:  # such a file gives its markers no flags, so those of the settings count
+        flagged = {token.text: token for token in reversed(specials)}
+        added = {text: replace(flagged.get(text, token), id=token.id) for text, token in added.items()}
     _add_numbered(added, numbered, vocab, is_tokenizer_json)
     _add_specials(added, specials, vocab)
     roles = {role: companions.text(role, "") for role in companions.named} | plain_roles

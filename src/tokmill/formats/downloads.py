@@ -32,7 +32,7 @@ def published_file(name: str) -> bytes:
         remedy = f"{remedy} The copy that is there now is damaged."
     data = download(url, remedy)
     if not _is_genuine(name, data):
-        raise LoadError(f"The download of {url} has the wrong SHA-256: it was cut off or replaced. {remedy}")
+        raise LoadError(f"The download of {url} has the wrong SHA-256: it was damaged or replaced. {remedy}")
     with contextlib.suppress(OSError):  # a read-only home only makes loading slower
         write_files({ours: data})
     return data
@@ -59,6 +59,10 @@ def download(url: str, remedy: str) -> bytes:
                 if time.monotonic() > deadline:
                     raise TimeoutError("timed out")
                 data += block
+            if len(data) > MAX_BYTES:
+                raise OSError(f"it has over {MAX_BYTES >> 20} MB, the limit")
+            if response.length:
+                raise OSError("it was cut off")
     except (OSError, http.client.HTTPException) as error:
         cause = " ".join(str(getattr(error, "reason", error)).split())
         raise LoadError(f"Cannot download {url} ({cause}). {remedy}") from error

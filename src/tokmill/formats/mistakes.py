@@ -59,6 +59,8 @@ def refuse_other_text(data: bytes) -> None:
         raise LoadError("it is a list of merges, with no vocab.json or encoder.json beside it. Put that there.")
     if re.match(rb'\s*\[\s*["{\[\d\]]', start):
         raise LoadError(f"it is a JSON list, which is no tokenizer. {_FOLDER}")
+    if re.match(rb'(```|//|/\*).*\s+\{\s*"', start):
+        raise LoadError("it is JSON with a comment or a code fence before it. Remove that.")
     if re.match(rb"\S+\t-?\d", start):
         raise LoadError("it is SentencePiece's .vocab listing. Give the .model file beside it.")
     if b"\0" in start:

@@ -21,9 +21,9 @@ def quoted(value: object) -> str:
 
 
 def text_of(data: bytes, name: str) -> str:
-    """The text of a UTF-8 file, without a byte-order mark and with LF for CRLF."""
+    """The text of a UTF-8 file, without a byte-order mark and with LF for each line end."""
     try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n")
+        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         raise _not_utf8(data, name) from error
 

@@ -62,14 +62,16 @@ def _unigram(model: Unigram, added: set[str]) -> Unigram:
 def _keeping_ids(model: Model, spec: Spec) -> Model:
     """tokenizers numbers added tokens afresh, unless they are in the model's vocabulary too."""
     added = in_order(spec.added)
-    if renumber(model, added) != added and not isinstance(model, Unigram):
-        model = replace(model, vocab={token.text: token.id for token in added} | model.vocab)
-    for token, renumbered in zip(added, (renumber(model, added) if added else ()), strict=False):
-        if token != renumbered:
-            raise ArgumentError(
-                f"A tokenizer.json cannot give {quoted(token.text)} the id {token.id}: it follows a gap in a Unigram "
-                "vocabulary, or is spelled like another token. Fill the gap, or rename it."
-            )
+    if renumber(model, added) == added:
+        return model
+    if not isinstance(model, Unigram):
+        taken = set(model.vocab.values())
+        model = replace(model, vocab={token.text: token.id for token in added if token.id not in taken} | model.vocab)
+    if moved := in_order(set(added) - set(renumber(model, added))):
+        raise ArgumentError(
+            f"A tokenizer.json cannot give {quoted(moved[0].text)} the id {moved[0].id}: it follows a gap in a Unigram "
+            "vocabulary, or shares its id or spelling with another token. Fill the gap, or rename it."
+        )
     return model
 
 

@@ -11,13 +11,14 @@ from tokmill.formats.components import Json, read_stage, unsupported
 from tokmill.formats.exact import digest, restore
 from tokmill.formats.frames import read_frame
 from tokmill.formats.parsing import AGAIN, json_of, quoted
+from tokmill.formats.scores import read_score
 from tokmill.spec import BPE, Model, Spec, Unigram, WordLevel, WordPiece
 
 _ABSENT = Raw(b"null")
 
 
 class _Model(Struct):
-    vocab: dict[str, int] | list[tuple[str, float]] | None = None
+    vocab: dict[str, int] | list[tuple[str, Raw]] | None = None
     type: str | None = None
     merges: list[tuple[str, str] | str] | None = None
     dropout: float | None = None
@@ -103,7 +104,8 @@ def _model(model: _Model) -> Model:
         case "Unigram" if isinstance(vocab, list):
             if model.unk_id is not None and not 0 <= model.unk_id < len(vocab):
                 raise VocabularyError(f"its unk_id, {model.unk_id}, is not in the vocabulary. {AGAIN}")
-            return Unigram(vocab, model.unk_id, bool(model.byte_fallback))
+            pieces = [(piece, read_score(bytes(score))) for piece, score in vocab]
+            return Unigram(pieces, model.unk_id, bool(model.byte_fallback))
         case "BPE" if isinstance(vocab, dict) and model.merges is not None:
             if model.dropout:
                 raise UnsupportedError("its BPE model has dropout, which makes ids random. Set dropout to null.")

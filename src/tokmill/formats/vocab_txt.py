@@ -15,7 +15,7 @@ _MARKERS = {"unk": "[UNK]", "sep": "[SEP]", "pad": "[PAD]", "cls": "[CLS]", "mas
 
 
 def read_vocab_txt(data: bytes, companions: Companions) -> Spec:
-    lines = text_of(data, "it").rstrip("\n").split("\n")
+    lines = text_of(data, "it").rstrip(" \t\n").split("\n")
     vocab = {line.rstrip(): number for number, line in enumerate(lines)}
     markers = {role: companions.text(role, text) for role, text in _MARKERS.items()}
     if companions.family not in ("", *BERT):
@@ -24,6 +24,11 @@ def read_vocab_txt(data: bytes, companions: Companions) -> Spec:
         raise LoadError(
             f"it is plain text, and not a vocab.txt, which has the line {markers['unk']!r}. "
             "Give a tokenizer's file, or train one on this text with tokmill.train."
+        )
+    if not companions.family and (blank := [number for number, line in enumerate(lines, 1) if not line.strip(" \t")]):
+        raise LoadError(
+            f"line {blank[0]} is blank, and would move every later id. "
+            "Remove it or, if the model counts it, put the model's config.json beside the file."
         )
     config = companions.config
     normalizer = BertNormalizer(

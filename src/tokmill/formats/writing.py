@@ -16,6 +16,7 @@ from tokmill.formats.frames import write_frame
 from tokmill.formats.merges import implied_merges
 from tokmill.formats.parsing import quoted
 from tokmill.formats.portable import portable
+from tokmill.formats.scores import write_score
 from tokmill.formats.sources import template_files
 from tokmill.roles import resolve_roles
 from tokmill.spec import BPE, ByteLevel, ByteLevelNormalizer, Model, Spec, Unigram, WordPiece
@@ -105,7 +106,8 @@ def tokenizer_json(spec: Spec) -> bytes:
 
 def _model(model: Model) -> Json:
     if isinstance(model, Unigram):
-        return {"type": "Unigram", "unk_id": model.unk_id, "vocab": model.pieces, "byte_fallback": model.byte_fallback}
+        pieces = [(piece, msgspec.Raw(write_score(score))) for piece, score in model.pieces]
+        return {"type": "Unigram", "unk_id": model.unk_id, "vocab": pieces, "byte_fallback": model.byte_fallback}
     vocab = dict(sorted(model.vocab.items(), key=lambda entry: entry[1]))
     if isinstance(model, BPE):
         return {

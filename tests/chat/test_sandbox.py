@@ -93,6 +93,8 @@ def test_a_template_that_does_not_end_is_stopped(template, monkeypatch):
                 f"range(9999) | map(attribute='x', default={LONG}) | join",
                 "[1] | batch(10**10, 1) | list",
                 "[1] | slice(10**10) | list",
+                f"{LONG} | groupby('a', {LONG})",
+                "('a' * 4 * 10**6) | selectattr('a') | list",
                 "('<>' * 10**6) | striptags",
                 "('a' * 10**6).strip('b' * 10**6 + 'a')",
             ]

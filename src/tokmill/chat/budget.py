@@ -6,6 +6,7 @@ An operation that can outgrow its operands many times over is charged before it 
 
 import re
 from collections.abc import ItemsView, KeysView, Sequence, ValuesView
+from operator import length_hint
 from time import monotonic, thread_time
 from typing import Any
 
@@ -19,6 +20,7 @@ LARGEST_PER_CHARACTER = 32
 COPIES = 16  # of the largest value, in all
 MAX_BITS = 2**14
 ITEM_WEIGHT = 8
+_STEP_WEIGHT = 40  # so that a filter walks about 100,000 items, as many as range() gives
 _LOOK_EVERY = 0.01
 _STEPS_PER_CHARACTER = 256  # what a search that is quadratic at worst may take, for each character of the budget
 _ADVICE = "Check the template, or pass another as template=."
@@ -80,9 +82,11 @@ class Budget:
 
     def foresee(self, name: str, subject: Any, arguments: Sequence[Any]) -> int:
         """A bound on what the filter or method `name`, one of `GROWING`, builds or searches."""
-        if not arguments and name not in _QUADRATIC and name not in FORMATTING:
+        if not arguments and name not in _COSTLY_ALONE:
             return 0
         widest = max([0, *(abs(item) if isinstance(item, int) else self.weigh(item) for item in arguments)])
+        if name in _ITEM_BY_ITEM:
+            return length_hint(subject) * (_STEP_WEIGHT + widest // ITEM_WEIGHT)
         if name in _PADDING:
             return widest * (ITEM_WEIGHT if name in ("batch", "slice") else 1)
         if name in FORMATTING:
@@ -94,7 +98,7 @@ class Budget:
         if name == "sum":  # of lists, which copies the whole for each
             return len(subject) * self.weigh(subject) // _STEPS_PER_CHARACTER
         if name == "join":
-            return len(subject) * widest if hasattr(subject, "__len__") else 0
+            return length_hint(subject) * (ITEM_WEIGHT + widest)
         weight = self.weigh(subject)
         if name in _SEARCHING:
             return weight * widest // _STEPS_PER_CHARACTER
@@ -123,4 +127,8 @@ _PADDING = frozenset({"center", "ljust", "rjust", "zfill", "to_bytes", "batch", 
 _SEARCHING = frozenset({"strip", "lstrip", "rstrip", "trim", "rsplit", "rfind", "rindex", "rpartition"})
 _QUADRATIC = frozenset({"wordwrap", "urlize", "striptags", "pprint"})
 _MULTIPLYING = frozenset({"replace", "indent", "join", "tojson", "expandtabs", "translate", "sum"})
-GROWING = FORMATTING | _PADDING | _SEARCHING | _QUADRATIC | _MULTIPLYING
+_ITEM_BY_ITEM = frozenset(
+    {"select", "reject", "selectattr", "rejectattr", "map", "groupby", "sort", "unique", "min", "max"}
+)
+_COSTLY_ALONE = FORMATTING | _QUADRATIC | _ITEM_BY_ITEM
+GROWING = _COSTLY_ALONE | _PADDING | _SEARCHING | _MULTIPLYING

@@ -52,7 +52,7 @@ def apply(name: str, subject: Any, arguments: Sequence[Any], compute: Callable[[
     if isinstance(result, GeneratorType):  # run now, since a long chain of lazy filters would overflow the C stack
         items = list(result)
         run.spend(len(items) * ITEM_WEIGHT if name in _SELECTING else run.weigh(items))
-        return (item for item in items)
+        return iter(items)
     if isinstance(result, str):
         run.spend(len(result))
     else:

@@ -5,95 +5,101 @@ from cython.cimports.libc.stdint import uint16_t as u16
 from cython.cimports.libc.stdint import uint32_t as u32
 from cython.cimports.libc.stdint import uint64_t as u64
 from cython.cimports.libc.string import memcpy
-from cython.cimports.machine import prefetch
+from cython.cimports.machine import likely, prefetch
 
 from tokmill.engine.native.added import Rules
-from tokmill.engine.native.cutter import find_cuts, long_chunk_end
+from tokmill.engine.native.cutter import BLOCK, find_cuts, long_chunk_end
 from tokmill.engine.native.exact import append_ids, encode_exactly
-from tokmill.engine.native.memo import AS_CHUNK, INLINE, NO_SLOT, PADDING, Entry, Run, slot_of
+from tokmill.engine.native.memo import AS_CHUNK, PADDING, Entry, Key, Run, is_same_text, slot_of
 from tokmill.engine.native.memory import Buffer, extend, load64, reserve
 from tokmill.engine.native.pieces import HEAD, NONE, TAIL, Piece
 from tokmill.engine.native.pipeline import FIRST, Flow, Worker, restart, track_origins
 
-# A chunk that the hot loop missed: its number in the block, and how many ids of hits come before it.
-Miss = c.struct(chunk=u32, hits=u32)
-# The chunks of one block. `edges` are those that matter: HEAD and FIRST for its first chunk, TAIL for its last.
-Chunks = c.struct(
-    text=c.p_uchar,
-    count=c.size_t,
-    edges=u32,
-    missed=c.size_t,
-    hit_count=c.size_t,
-    cuts=u16[4112],
-    misses=Miss[4097],
-    hits=u32[16416],
-)
+HITS_IN_A_ROUND = c.declare(c.const[c.size_t], 8192)
+MISSES_IN_A_ROUND = c.declare(c.const[c.size_t], 128)  # enough for their waits for memory to overlap
+HOT_BITS = c.declare(c.const[u64], (1 << 56) - 1 | 5 << 56)  # of an entry: its text, AS_CHUNK and INLINE
 
-
-@c.cfunc
-@c.nogil
-@c.exceptval(check=False)
-def copy_hits(entries: c.pointer[Entry], block: c.pointer[Chunks]) -> c.void:
-    """No branch here depends on the text: each chunk's ids and a miss are both written, and one of them is kept."""
-    keys = c.declare(u64[8192])
-    slots = c.declare(u32[4096])
-    text: c.p_uchar = block.text
-    count: c.size_t = block.count
-    cuts: c.pointer[u16] = block.cuts
-    hits: c.pointer[u32] = block.hits
-    misses: c.pointer[Miss] = block.misses
-    found: c.size_t = 0
-    missed: c.size_t = 0
-    i: c.size_t
-    for i in range(count):
-        size: c.size_t = min(c.cast(c.size_t, cuts[i + 1] - cuts[i]), 16)
-        low: u64 = load64(text + cuts[i]) | PADDING[2 * size]
-        high: u64 = load64(text + cuts[i] + 8) | PADDING[2 * size + 1]
-        keys[2 * i], keys[2 * i + 1], slots[i] = low, high, slot_of(low, high)
-        prefetch(entries + slots[i])
-    if block.edges & HEAD | block.edges & FIRST:
-        slots[0] = NO_SLOT
-    if block.edges & TAIL:
-        slots[count - 1] = NO_SLOT
-    for i in range(count):
-        entry: c.pointer[Entry] = entries + slots[i]
-        tag: u64 = entry.high
-        is_miss: u64 = (entry.low ^ keys[2 * i]) | (tag ^ keys[2 * i + 1]) << 8 | ~tag & (AS_CHUNK | INLINE) != 0
-        memcpy(hits + found, entry.ids, 16)
-        misses[missed].chunk, misses[missed].hits = i, found
-        found += tag >> 61 & is_miss - 1
-        missed += is_miss
-    block.missed, block.hit_count = missed, found
+# The ids of the chunks that the hot loop found, and the chunks that it missed, whose `owner` is their edges.
+Round = c.struct(hits=c.pointer[u32], hit_count=c.size_t, misses=c.pointer[Run], missed=c.size_t)
 
 
 @c.cfunc
 @c.inline
 @c.nogil
 @c.exceptval(check=False)
-def edges_of(block: c.pointer[Chunks], chunk: c.size_t) -> u32:
-    return block.edges & ((HEAD | FIRST if chunk == 0 else 0) | (TAIL if chunk + 1 == block.count else 0))
+def add_miss(now: c.pointer[Round], text: c.p_uchar, size: u32, edges: u32, hits: c.size_t) -> c.void:
+    miss: c.pointer[Run] = now.misses + now.missed
+    miss.text, miss.size, miss.owner, miss.hits = text, size, edges, hits
+    now.missed += 1
 
 
 @c.cfunc
 @c.nogil
-def resolve_misses(worker: Worker, block: c.pointer[Chunks], runs: c.pointer[Run], rules: c.pointer[Rules]) -> c.int:
-    """Looks harder in the memo. What is not there gets `count` ids in `found`, and its `ids` stay NULL."""
+@c.exceptval(check=False)
+def copy_hits(
+    entries: c.pointer[Entry], text: c.p_uchar, cuts: c.pointer[u16], count: c.size_t, now: c.pointer[Round]
+) -> c.void:
+    """Two loops, so that every entry is on its way to the cache before the first is read."""
+    keys = c.declare(Key[4096])
+    homes = c.declare(c.pointer[Entry][4096])
+    out: c.pointer[u32] = now.hits + now.hit_count
+    start: c.size_t = cuts[0]
+    i: c.size_t
+    for i in range(count):
+        end: c.size_t = cuts[i + 1]
+        low: u64 = load64(text + start) | PADDING[end - start].low
+        high: u64 = load64(text + start + 8) | PADDING[end - start].high
+        keys[i].low, keys[i].high, homes[i], start = low, high, entries + slot_of(low, high), end
+        prefetch(homes[i])
+    for i in range(count):
+        entry: c.pointer[Entry] = homes[i]
+        tag: u64 = entry.high
+        if likely((entry.low ^ keys[i].low) | (tag ^ keys[i].high) & HOT_BITS == 0):
+            memcpy(out, entry.ids, 16)
+            out += tag >> 61
+        else:
+            add_miss(now, text + cuts[i], cuts[i + 1] - cuts[i], 0, out - now.hits)
+    now.hit_count = out - now.hits
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
+def find_twin(runs: c.pointer[Run], i: c.size_t, seen: c.pointer[u16]) -> c.size_t:
+    """A new word tends to come again at once. `seen` is a small table of hints, none of which is trusted."""
+    hint: c.size_t = seen[runs[i].slot & 1023]
+    first: c.pointer[Run] = runs + min(hint, i)
+    if ((first.low ^ runs[i].low) | (first.high ^ runs[i].high) | (hint >= i)) == 0 and first.kind and runs[i].kind:
+        if first.ids == c.NULL and first.twin == hint and is_same_text(first.text, runs[i].text, first.size):
+            return hint
+    seen[runs[i].slot & 1023] = i
+    return i
+
+
+@c.cfunc
+@c.nogil
+def resolve_misses(worker: Worker, runs: c.pointer[Run], count: c.size_t, rules: c.pointer[Rules]) -> c.int:
+    """Looks harder in the memo. What is not there keeps NULL for `ids`, and it or its twin gets ids in `found`."""
     flow: c.pointer[Flow] = c.address(worker.desk.inner)
     i: c.size_t
     worker.memo.start_round()
-    for i in range(block.missed):
-        runs[i].ids, runs[i].kind, runs[i].owner = c.NULL, AS_CHUNK, edges_of(block, block.misses[i].chunk)
+    for i in range(count):
+        runs[i].ids, runs[i].kind = c.NULL, AS_CHUNK
         worker.memo.aim(runs + i, runs[i].owner)
-    for i in range(block.missed):
+    for i in range(count):
         if runs[i].kind:
             worker.memo.recall(runs + i)
     restart(flow)
     worker.desk.found.size = 0
-    for i in range(block.missed):
-        if not worker.memo.confirm(runs + i):
+    for i in range(count):
+        if worker.memo.confirm(runs + i):
+            continue
+        runs[i].twin, runs[i].count = find_twin(runs, i, worker.desk.seen), 0
+        if runs[i].twin == i:
             piece: c.pointer[Piece] = c.cast(c.pointer[Piece], extend(c.address(flow.pieces), c.sizeof(Piece)))
             piece.text, piece.size, piece.origin, piece.token = runs[i].text, runs[i].size, c.NULL, NONE
-            piece.owner, piece.edges, runs[i].count = i, runs[i].owner & (HEAD | TAIL), 0
+            piece.owner, piece.edges = i, runs[i].owner & (HEAD | TAIL)
             if runs[i].owner & FIRST:
                 track_origins(piece, c.address(flow.scratch))
     if flow.pieces.size:
@@ -104,21 +110,27 @@ def resolve_misses(worker: Worker, block: c.pointer[Chunks], runs: c.pointer[Run
 
 @c.cfunc
 @c.nogil
-def weave(worker: Worker, block: c.pointer[Chunks], runs: c.pointer[Run], out: c.pointer[Buffer]) -> c.int:
-    """Puts the ids of hits and misses out in their order, and remembers the new ones."""
+def finish_round(worker: Worker, now: c.pointer[Round], rules: c.pointer[Rules], out: c.pointer[Buffer]) -> c.int:
+    """Weaves the ids of hits and misses together, and remembers the new ones."""
+    if now.missed:
+        resolve_misses(worker, now.misses, now.missed, rules)
     found: c.pointer[u32] = c.cast(c.pointer[u32], worker.desk.found.data)
     done: c.size_t = 0
     i: c.size_t
-    for i in range(block.missed):
-        run: c.pointer[Run] = runs + i
-        append_ids(out, block.hits + done, block.misses[i].hits - done)
-        done = block.misses[i].hits
-        if run.ids == c.NULL:
+    for i in range(now.missed):
+        run: c.pointer[Run] = now.misses + i
+        append_ids(out, now.hits + done, run.hits - done)
+        done = run.hits
+        if run.ids == c.NULL and run.twin != i:
+            run = now.misses + run.twin
+        elif run.ids == c.NULL:
             run.ids, found = found, found + run.count
             if run.kind:
                 worker.memo.remember(run)
         append_ids(out, run.ids, run.count)
-    return append_ids(out, block.hits + done, block.hit_count - done)
+    append_ids(out, now.hits + done, now.hit_count - done)
+    now.hit_count = now.missed = 0
+    return 0
 
 
 @c.cfunc
@@ -126,31 +138,32 @@ def weave(worker: Worker, block: c.pointer[Chunks], runs: c.pointer[Run], out: c
 def encode_segment(
     worker: Worker, text: c.p_uchar, size: c.size_t, edges: u32, rules: c.pointer[Rules], out: c.pointer[Buffer]
 ) -> c.int:
-    """Appends the ids of a text that holds no added token and has been through the outer stages."""
-    block = c.declare(Chunks)
-    cut_rules: u32 = worker.pipeline.cut_rules
-    i: c.size_t
+    """Appends the ids of a text that holds no added token and has been through the outer stages.
+
+    A chunk with an edge that matters has another key, so it passes the hot loop by.
+    """
+    cuts = c.declare(u16[4128])
+    now = c.declare(Round)
+    now.hits = c.cast(c.pointer[u32], reserve(c.address(worker.desk.hits), 4 * (HITS_IN_A_ROUND + 4 * BLOCK)))
+    now.misses = c.cast(
+        c.pointer[Run], reserve(c.address(worker.desk.misses), (MISSES_IN_A_ROUND + BLOCK) * c.sizeof(Run))
+    )
+    now.hit_count = now.missed = 0
     edges &= worker.pipeline.edges
     while size:
-        block.text, block.count = text, find_cuts(cut_rules, text, size, block.cuts)
-        is_long: c.bint = block.count == 0
-        span: c.size_t = long_chunk_end(cut_rules, text, size) if is_long else block.cuts[block.count]
-        block.edges = edges if span == size else edges & ~TAIL
-        if is_long:
-            block.count, block.missed, block.hit_count, block.misses[0].chunk, block.misses[0].hits = 1, 1, 0, 0, 0
+        count: c.size_t = find_cuts(worker.pipeline.cut_rules, text, size, cuts)
+        span: c.size_t = cuts[count] if count else long_chunk_end(worker.pipeline.cut_rules, text, size)
+        head: u32 = edges & ~TAIL
+        tail: u32 = edges & TAIL if span == size else 0
+        if count == 0 or (count == 1 and head | tail):
+            add_miss(c.address(now), text, span, head | tail, now.hit_count)
         else:
-            copy_hits(worker.memo.entries, c.address(block))
-        runs: c.pointer[Run] = c.cast(
-            c.pointer[Run], reserve(c.address(worker.desk.misses), block.missed * c.sizeof(Run))
-        )
-        for i in range(block.missed):
-            start: c.size_t = block.cuts[block.misses[i].chunk]
-            runs[i].text, runs[i].size = (
-                text + start,
-                span if is_long else block.cuts[block.misses[i].chunk + 1] - start,
-            )
-        if block.missed:
-            resolve_misses(worker, c.address(block), runs, rules)
-        weave(worker, c.address(block), runs, out)
+            if head:
+                add_miss(c.address(now), text, cuts[1], head, now.hit_count)
+            copy_hits(worker.memo.entries, text, cuts + (head > 0), count - (head > 0) - (tail > 0), c.address(now))
+            if tail:
+                add_miss(c.address(now), text + cuts[count - 1], span - cuts[count - 1], tail, now.hit_count)
         text, size, edges = text + span, size - span, edges & TAIL
+        if size == 0 or now.missed >= MISSES_IN_A_ROUND or now.hit_count >= HITS_IN_A_ROUND:
+            finish_round(worker, c.address(now), rules, out)
     return 0

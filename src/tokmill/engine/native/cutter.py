@@ -1,6 +1,7 @@
 """Cuts text into chunks by rules on three neighbouring bytes. `tables/proof.py` says which rules are safe."""
 
 import cython as c
+from cython.cimports.libc.stdint import int8_t as i8
 from cython.cimports.libc.stdint import uint8_t as u8
 from cython.cimports.libc.stdint import uint16_t as u16
 from cython.cimports.libc.stdint import uint32_t as u32
@@ -12,8 +13,14 @@ from tokmill.engine.native.memory import load64
 
 BLOCK = c.declare(c.const[c.size_t], 4096)  # bytes that are cut at a time
 RULE_COUNT = c.declare(c.const[u32], 7)
+BEFORE_SOLID = c.declare(c.const[u8], 1)  # at a space or tab that no whitespace follows
+AFTER_WORD = c.declare(c.const[u8], 2)  # at a space that follows neither ASCII whitespace nor `▁`, which ends in 0x81
+AFTER_VISIBLE = c.declare(c.const[u8], 4)  # at a space that follows visible ASCII
+LINE_END = c.declare(c.const[u8], 8)
+WORD_END = c.declare(c.const[u8], 16)  # but not at an apostrophe
+AFTER_SOLID = c.declare(c.const[u8], 32)  # at a space that follows no whitespace of any kind
+LINE_START = c.declare(c.const[u8], 64)  # but not at a slash
 GATHER_BITS = c.declare(c.const[u64], 0x0102040810204080)  # a product with it has each byte's low bit in its top byte
-FOUR_EIGHTS = c.declare(c.const[u64], 0x0008000800080008)
 
 BIT_PLACES = c.declare(u16[2048])  # from 8 * m on: which bits of m are set
 
@@ -30,12 +37,23 @@ def list_bit_places() -> c.void:
 list_bit_places()
 
 
+# The tests below give 0xFF for yes, as a vector comparison does, and compare signed bytes, as x86 does.
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
+def is_byte(byte: u8, wanted: u8) -> u8:
+    return -c.cast(u8, byte == wanted)
+
+
 @c.cfunc
 @c.inline
 @c.nogil
 @c.exceptval(check=False)
 def is_between(byte: u8, first: u8, last: u8) -> u8:
-    return c.cast(u8, byte - first) <= c.cast(u8, last - first)
+    return -c.cast(u8, c.cast(i8, byte + 127 - last) > c.cast(i8, first + 126 - last))
 
 
 @c.cfunc
@@ -52,7 +70,24 @@ def is_alphanumeric(byte: u8) -> u8:
 @c.exceptval(check=False)
 def is_solid(byte: u8) -> u8:
     """No whitespace character, nor `▁`, starts with such a byte."""
-    return (byte > 32) & (byte != 0xC2) & (is_between(byte, 0xE1, 0xE3) ^ 1)
+    return is_between(byte, 33, 255) & ~(is_byte(byte, 0xC2) | is_between(byte, 0xE1, 0xE3))
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
+def ends_solid(byte: u8) -> u8:
+    """No whitespace character, nor `▁`, ends with such a byte."""
+    return is_between(byte, 33, 127) | is_between(byte, 0x8B, 0x9E) | is_between(byte, 0xB0, 0xBF)
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
+def only_if(rules: u8, rule: u8) -> u8:
+    return -c.cast(u8, rules & rule != 0)
 
 
 @c.cfunc
@@ -60,19 +95,18 @@ def is_solid(byte: u8) -> u8:
 @c.nogil
 @c.exceptval(check=False)
 def is_cut(rules: u8, before: u8, here: u8, after: u8) -> u8:
-    """Whether a chunk starts at `here`. Each term is one rule. There is no branch, so that a loop vectorises."""
-    space: u8 = here == 32
-    visible_before: u8 = is_between(before, 33, 126)
-    word_before: u8 = is_alphanumeric(before)
-    word_here: u8 = is_alphanumeric(here)
-    return (
-        rules & (space | (here == 9)) & is_solid(after)
-        | rules >> 1 & space & (before > 32) & (before != 0x81)  # 0x81 ends `▁`
-        | rules >> 2 & space & visible_before
-        | rules >> 3 & ((here == 10) | (here == 13)) & visible_before
-        | rules >> 4 & word_before & (word_here ^ 1) & (here < 0x80) & (here != 39)
-        | rules >> 5 & visible_before & (word_before ^ 1) & (before != 39) & word_here
-        | rules >> 6 & (before == 10) & is_solid(here) & (here != 47)
+    """Whether a chunk starts at `here`: 1 or 0. There is no branch, so that a loop vectorises."""
+    space: u8 = is_byte(here, 32)
+    line_end: u8 = is_byte(here, 10) | is_byte(here, 13)
+    not_word: u8 = (is_between(here, 32, 126) | line_end) & ~(is_alphanumeric(here) | is_byte(here, 39))
+    return 1 & (
+        only_if(rules, BEFORE_SOLID) & (space | is_byte(here, 9)) & is_solid(after)
+        | only_if(rules, AFTER_SOLID) & space & ends_solid(before)
+        | only_if(rules, AFTER_WORD) & space & is_between(before, 33, 255) & ~is_byte(before, 0x81)
+        | only_if(rules, AFTER_VISIBLE) & space & is_between(before, 33, 126)
+        | only_if(rules, LINE_END) & line_end & is_between(before, 33, 126)
+        | only_if(rules, WORD_END) & is_alphanumeric(before) & not_word
+        | only_if(rules, LINE_START) & is_byte(before, 10) & is_solid(here) & ~is_byte(here, 47)
     )
 
 
@@ -82,6 +116,33 @@ def is_cut(rules: u8, before: u8, here: u8, after: u8) -> u8:
 @c.exceptval(check=False)
 def is_cut_at(rules: u8, text: c.p_uchar, at: c.size_t, size: c.size_t) -> u8:
     return is_cut(rules, text[at - 1], text[at], text[at + 1] if at + 1 < size else 0)
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
+def flag_by(rules: u8, text: c.p_uchar, size: c.size_t, flags: c.p_uchar) -> c.void:
+    """Flag `i` is for a cut at `i + 1`."""
+    i: c.size_t
+    for i in range((size + 31) & ~c.cast(c.size_t, 31)):
+        flags[i] = is_cut(rules, text[i], text[i + 1], text[i + 2])
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
+def flag_cuts(rules: u8, text: c.p_uchar, size: c.size_t, flags: c.p_uchar) -> c.void:
+    """Any part of the safe rules will do. A loop for a constant set, which loses little, has half the instructions."""
+    if not ~rules & (BEFORE_SOLID | WORD_END | LINE_START):
+        flag_by(BEFORE_SOLID | WORD_END | LINE_START, text, size, flags)
+    elif not ~rules & (BEFORE_SOLID | WORD_END):
+        flag_by(BEFORE_SOLID | WORD_END, text, size, flags)
+    elif not ~rules & (AFTER_WORD | WORD_END | LINE_START):
+        flag_by(AFTER_WORD | WORD_END | LINE_START, text, size, flags)
+    else:
+        flag_by(rules, text, size, flags)
 
 
 @c.cfunc
@@ -96,22 +157,24 @@ def find_cuts(rules: u8, text: c.p_uchar, size: c.size_t, cuts: c.pointer[u16]) 
     flags = c.declare(u8[4224])
     span: c.size_t = min(size, BLOCK)
     count: c.size_t = 1
-    offsets: u64 = FOUR_EIGHTS >> 3
-    places = c.declare(u64[2])
+    offsets = c.declare(u16[8], [1, 1, 1, 1, 1, 1, 1, 1])
+    places = c.declare(u16[8])
+    eighth: c.size_t
+    k: c.size_t
     i: c.size_t
-    for i in range((span + 31) & ~c.cast(c.size_t, 31)):
-        flags[i] = is_cut(rules, text[i], text[i + 1], text[i + 2])  # for a cut at i + 1
+    flag_cuts(rules, text, span, flags)
     if span == size and size > 1:
         flags[size - 2] = is_cut_at(rules, text, size - 1, size)
-    memset(c.address(flags[span - 1]), 0, 16)
+    memset(c.address(flags[span - 1]), 0, 32)
     cuts[0] = 0
-    for i in range((span + 6) >> 3):
-        bits: u64 = load64(c.address(flags[8 * i])) * GATHER_BITS >> 56
-        places[0] = load64(c.address(BIT_PLACES[8 * bits])) + offsets
-        places[1] = load64(c.address(BIT_PLACES[8 * bits + 4])) + offsets
-        memcpy(cuts + count, places, 16)
-        count += popcount(bits)
-        offsets += FOUR_EIGHTS
+    for i in range((span + 30) >> 5):
+        for eighth in range(4):
+            bits: u64 = load64(c.address(flags[32 * i + 8 * eighth])) * GATHER_BITS >> 56
+            for k in range(8):
+                places[k] = BIT_PLACES[8 * bits + k] + offsets[k]
+                offsets[k] += 8
+            memcpy(cuts + count, places, 16)
+            count += popcount(bits)
     if span < size:
         return count - 1
     cuts[count] = span

@@ -108,7 +108,7 @@ def encode_exactly(worker: Worker, chunks: c.pointer[Run], rules: c.pointer[Rule
     while pieces < end:
         count: c.size_t = min(c.cast(c.size_t, end - pieces), SLICE)
         runs.size = 0
-        worker.pipeline.model.divide(pieces, count, runs)
+        worker.pipeline.model.divide(pieces, count, runs, c.address(flow.scratch))
         pieces += count
         run: c.pointer[Run] = c.cast(c.pointer[Run], runs.data)
         left: c.size_t = runs.size // c.sizeof(Run)

@@ -3,9 +3,11 @@
 import cython as c
 from cython.cimports.libc.stdint import int64_t as i64
 from cython.cimports.libc.stdint import uint32_t as u32
+from cython.cimports.libc.stdint import uint64_t as u64
 from cython.cimports.machine import unlikely
 
-from tokmill.engine.native.memory import Buffer, address_of, extend
+from tokmill.engine.native.memo import PADDING
+from tokmill.engine.native.memory import Buffer, address_of, extend, load64
 from tokmill.engine.native.pieces import TAIL, Piece
 from tokmill.engine.native.points import PointMap, number_of, open_point_map
 from tokmill.engine.native.utf8 import read_point
@@ -15,6 +17,8 @@ from tokmill.errors import LimitError
 # most, so one that needs more than this is on its way to quadratic time.
 READS_PER_BYTE = c.declare(c.const[i64], 32)
 FREE_READS = c.declare(c.const[i64], 1 << 26)
+
+ONES = c.declare(c.const[u64], 0x0101010101010101)
 
 Match = c.struct(start=u32, end=u32)
 
@@ -31,12 +35,33 @@ class Matcher:
     steps: c.pointer[u32]
     first_row: u32
     classes: PointMap
+    word_starts: c.p_uchar
 
     def __init__(self, tables: dict) -> None:
         self.tables = tables
         if "steps" in tables:
             self.steps, self.first_row = c.cast(c.pointer[u32], address_of(tables["steps"])), tables["width"]
             open_point_map(c.address(self.classes), tables["classes"])
+            self.word_starts = c.cast(c.p_uchar, address_of(tables["word_starts"]))
+
+    @c.cfunc
+    @c.inline
+    @c.nogil
+    @c.exceptval(check=False)
+    def is_one_word(self, piece: c.pointer[Piece]) -> c.bint:
+        """Most new chunks are two ASCII characters and up to 15 small letters, and known to be one match with no loop.
+
+        `word_starts` marks the two characters for which the automaton says so.
+        """
+        if self.steps == c.NULL or not 2 <= piece.size <= 17 or piece.text[0] | piece.text[1] > 127:
+            return False
+        half: c.size_t
+        wrong: u64 = self.word_starts[piece.text[0] << 7 | piece.text[1]] ^ 1
+        for half in range(2):
+            letters: u64 = load64(piece.text + 2 + 8 * half)
+            is_small: u64 = (letters + 31 * ONES) & ~(letters + 5 * ONES) & ~letters
+            wrong |= ~is_small & ~c.cast(c.pointer[u64], c.address(PADDING[piece.size - 2]))[half] & 128 * ONES
+        return wrong == 0
 
     @c.cfunc
     @c.inline
@@ -65,7 +90,13 @@ class Matcher:
                     end = at if steps[(step >> 1) + last_class] & 1 else end
                     break
                 after: c.p_uchar = read_point(at, c.address(point))
-                step = steps[(step >> 1) + number_of(c.address(classes), point)]
+                row: c.pointer[u32] = steps + (step >> 1)
+                following: u32 = row[number_of(c.address(classes), point)]
+                while following == step and after < stop:  # a predicted branch, where a load would have to wait
+                    end, at = at if step & 1 else end, after
+                    after = read_point(at, c.address(point))
+                    following = row[number_of(c.address(classes), point)]
+                step = following
                 end = at if step & 1 else end
                 at = after
             reads -= at - start

@@ -15,7 +15,6 @@ from tokmill.engine.native.blocks import allocate_aligned
 from tokmill.engine.native.memory import MIX, MIX2, Buffer, load64, release
 
 MEMO_BITS = c.declare(c.const[u32], 18)
-NO_SLOT = c.declare(c.const[u32], 1 << 18)  # an entry after the last, which stays empty
 RING_SIZE = c.declare(c.const[u64], 1 << 24)
 RING_MARGIN = c.declare(c.const[u64], 1 << 20)  # the most that one round writes
 LONGEST_KEY = c.declare(c.const[u32], 128)
@@ -26,13 +25,16 @@ AS_CHUNK = c.declare(c.const[u64], 1 << 56)  # the ids are those of the whole pi
 AS_RUN = c.declare(c.const[u64], 1 << 57)  # the ids are those of the model alone
 INLINE = c.declare(c.const[u64], 1 << 58)
 TEXT_BITS = c.declare(c.const[u64], (1 << 56) - 1)
+TAG_BITS = c.declare(c.const[u64], 0xFF00000000000000)
 LONG_KEY = c.declare(c.const[u64], 0xFE << 48)  # never a byte of UTF-8, nor padding
 
 # A short key is the text, padded with 0xFF. A long key is a hash in `low`, and LONG_KEY, the size and edges in `high`.
 # Without INLINE, `ids` holds a record's position (two items) and the number of its ids. A record is ids, then text.
+Key = c.struct(low=u64, high=u64)
 Entry = c.struct(low=u64, high=u64, ids=u32[4])
 # A text whose ids are wanted. `ids` is NULL until they are known. `kind` is AS_CHUNK, AS_RUN, both, or 0 for a text
-# that must not be remembered. Ids may be read in whole vectors, past their count.
+# that must not be remembered. Ids may be read in whole vectors, past their count. A chunk also has `hits`, the
+# number of the hot loop's ids before it, and `twin`, the first chunk of its round with the same text.
 Run = c.struct(
     text=c.p_uchar,
     ids=c.pointer[u32],
@@ -44,12 +46,15 @@ Run = c.struct(
     count=u32,
     owner=u32,
     kind=u64,
+    twin=u32,
+    hits=u32,
 )
 
-PADDING = c.declare(u64[34])  # at 2 * n: the key bits that a text of n bytes leaves over. For 16, no text is left.
-for _size in range(17):
-    _padding = (1 << 120) - (1 << 8 * (_size % 16))
-    PADDING[2 * _size], PADDING[2 * _size + 1] = _padding & (1 << 64) - 1, _padding >> 64
+# Item n has the key bits that a text of n bytes leaves over. No text is left of one of 16 bytes up to a whole block.
+PADDING = c.declare(Key[4097])
+memset(PADDING, 0xFF, c.sizeof(PADDING))
+for _size in range(16):
+    memset(c.address(PADDING[_size]), 0, _size)
 
 
 @c.cfunc
@@ -57,8 +62,7 @@ for _size in range(17):
 @c.nogil
 @c.exceptval(check=False)
 def slot_of(low: u64, high: u64) -> u64:
-    """The tag's byte of `high` does not count."""
-    return (low * MIX + high * (MIX2 << 8)) >> (64 - MEMO_BITS)
+    return (low ^ (high << 27 | high >> 37)) * MIX >> (64 - MEMO_BITS)
 
 
 @c.cfunc
@@ -67,7 +71,7 @@ def slot_of(low: u64, high: u64) -> u64:
 @c.exceptval(check=False)
 def hash_text(text: c.p_uchar, size: u32) -> u64:
     if size < 8:
-        return load64(text) | PADDING[2 * size]
+        return load64(text) | PADDING[size].low
     total: u64 = load64(text + size - 8) * MIX
     i: u32 = 0
     while i + 8 < size:
@@ -82,7 +86,7 @@ def hash_text(text: c.p_uchar, size: u32) -> u64:
 @c.exceptval(check=False)
 def is_same_text(first: c.p_uchar, second: c.p_uchar, size: u32) -> c.bint:
     if size < 8:
-        return (load64(first) ^ load64(second)) & ~PADDING[2 * size] == 0
+        return (load64(first) ^ load64(second)) & ~PADDING[size].low == 0
     difference: u64 = load64(first + size - 8) ^ load64(second + size - 8)
     i: u32 = 0
     while i + 8 < size:
@@ -122,7 +126,7 @@ class Memo:
     @c.exceptval(-1)
     def open(self, slots: c.pointer[u32], seeds: c.pointer[Entry], count: c.size_t) -> c.int:
         i: c.size_t
-        allocate_aligned(c.address(self.table), (NO_SLOT + 1) * c.sizeof(Entry))
+        allocate_aligned(c.address(self.table), c.sizeof(Entry) << MEMO_BITS)
         allocate_aligned(c.address(self.ring), RING_SIZE + 4 * MOST_IDS + LONGEST_KEY)
         self.entries = c.cast(c.pointer[Entry], memset(self.table.data, 0, self.table.size))
         for i in range(count):
@@ -133,7 +137,7 @@ class Memo:
         """The slots and the entries that need no record, for `open`."""
         slots, entries = bytearray(), bytearray()
         slot: u32
-        for slot in range(NO_SLOT):
+        for slot in range(1 << MEMO_BITS):
             if self.entries[slot].high & INLINE:
                 number: u32 = slot
                 slots += c.cast(c.p_char, c.address(number))[:4]
@@ -154,14 +158,14 @@ class Memo:
     def aim(self, run: c.pointer[Run], edges: u64) -> c.void:
         """Makes a run's key, and asks for its cache line."""
         if run.size < 16 and not edges:
-            run.low = load64(run.text) | PADDING[2 * run.size]
-            run.high = (load64(run.text + 8) | PADDING[2 * run.size + 1]) & TEXT_BITS
+            run.low = load64(run.text) | PADDING[run.size].low
+            run.high = (load64(run.text + 8) | PADDING[run.size].high) & TEXT_BITS
         elif run.size <= LONGEST_KEY:
             run.low, run.high = hash_text(run.text, run.size), LONG_KEY | edges << 32 | run.size
         else:
-            run.kind, run.slot = 0, NO_SLOT
+            run.kind, run.slot, run.low, run.high = 0, 0, 0, 0
             return
-        run.slot = slot_of(run.low, run.high)
+        run.slot = slot_of(run.low, run.high | TAG_BITS)
         prefetch(self.entries + run.slot)
 
     @c.cfunc

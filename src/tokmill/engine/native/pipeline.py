@@ -2,6 +2,7 @@
 
 import cython as c
 from cython.cimports.libc.stdint import uint8_t as u8
+from cython.cimports.libc.stdint import uint16_t as u16
 from cython.cimports.libc.stdint import uint32_t as u32
 
 from tokmill.engine.native.added import Finder, Rules
@@ -165,7 +166,18 @@ class Pipeline:
 
 
 # All of one thread's growing memory. `outer` holds a text's segments, and `inner` the misses of a block.
-Desk = c.struct(outer=Flow, inner=Flow, text=Buffer, ids=Buffer, misses=Buffer, runs=Buffer, found=Buffer, ends=Buffer)
+Desk = c.struct(
+    outer=Flow,
+    inner=Flow,
+    text=Buffer,
+    ids=Buffer,
+    hits=Buffer,
+    misses=Buffer,
+    runs=Buffer,
+    found=Buffer,
+    spans=Buffer,
+    seen=u16[1024],
+)
 
 
 @c.cfunc
@@ -221,4 +233,5 @@ class Worker:
         trim(c.address(self.desk.misses), most)
         trim(c.address(self.desk.runs), most)
         trim(c.address(self.desk.found), most)
-        trim(c.address(self.desk.ends), most)
+        trim(c.address(self.desk.spans), most)
+        trim(c.address(self.desk.hits), most)

@@ -110,7 +110,7 @@ def add_spans(
     result: list | None,
 ) -> c.int:
     """Appends the tuples of a part to `result`, if there is one. A refusal comes with indices into the whole text."""
-    out: c.pointer[Buffer] = c.address(worker.desk.ends)
+    out: c.pointer[Buffer] = c.address(worker.desk.spans)
     is_tiled: c.bint = False
     refusal = None
     try:

@@ -57,6 +57,8 @@ class MatchSplitter(PieceStage):
     @c.nogil
     @c.exceptval(-1)
     def run_one(self, piece: c.pointer[Piece], out: c.pointer[Buffer], scratch: c.pointer[Scratch]) -> c.int:
+        if self.kept & 2 and self.matcher.is_one_word(piece):
+            return add_slice(out, piece, 0, piece.size, HEAD | TAIL)
         self.matcher.find(piece, scratch.spare)
         match: c.pointer[Match] = c.cast(c.pointer[Match], scratch.spare[0].data)
         last: c.pointer[Match] = c.cast(c.pointer[Match], scratch.spare[0].data + scratch.spare[0].size)

@@ -95,18 +95,46 @@ def copy_ascii(units: c.pointer[Unit], out: c.p_uchar) -> c.size_t:
 
 
 @c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
+def write_mixed(units: c.pointer[Unit], out: c.p_uchar) -> c.p_uchar:
+    """Writes 32 units with no branch on their widths, or returns NULL if one is a surrogate or past U+FFFF."""
+    spelled = c.declare(u32[32])
+    widths = c.declare(u32[32])
+    is_odd: u32 = 0
+    i: c.size_t
+    for i in range(32):
+        point: c.int = units[i]
+        two: u32 = 0x80C0 | point >> 6 | (point & 63) << 8
+        three: u32 = 0x8080E0 | point >> 12 | (point & 0xFC0) << 2 | (point & 63) << 16
+        spelled[i] = point if point < 0x80 else two if point < 0x800 else three
+        widths[i] = 1 + (point > 0x7F) + (point > 0x7FF)
+        is_odd |= (point >> 11 == 0x1B) | point >> 16
+    if is_odd:
+        return c.NULL
+    for i in range(32):
+        memcpy(out, c.address(spelled[i]), 4)
+        out += widths[i]
+    return out
+
+
+@c.cfunc
 @c.nogil
 @c.exceptval(check=False)
 def write_units(units: c.pointer[Unit], end: c.pointer[Unit], out: c.p_uchar) -> c.p_uchar:
-    while end - units > 48:
+    while end - units > 32:
         copied: c.size_t = copy_ascii(units, out)
         units, out = units + copied, out + copied
-        if copied < 32:
+        if copied < 4 and end - units > 32:
+            after: c.p_uchar = write_mixed(units, out)
+            stop: c.pointer[Unit] = units + 32
+            if after != c.NULL:
+                units, out = stop, after
+            while units < stop:
+                units = write_unit(units, end, c.address(out))
+        elif copied < 32:
             units = write_unit(units, end, c.address(out))
-            if copied < 8:  # not mostly ASCII
-                stop: c.pointer[Unit] = units + 32
-                while units < stop:
-                    units = write_unit(units, end, c.address(out))
     while units < end:
         units = write_unit(units, end, c.address(out))
     return out

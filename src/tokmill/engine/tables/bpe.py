@@ -134,6 +134,7 @@ def build_bpe(model: BPE, ids: dict[bytes, int], size: int, byte_level: bool) ->
         "fuses_unknown": model.fuse_unk,
     }
     pairs, wholes = _add_merges(model, ids, size, tables)
+    pairs.finish()
     first_ranks, made = pairs.survey(size)
     tables |= _spelling(model, ids, pairs, first_ranks, tables) | _joins(model, ids, first_ranks, tables)
     if wholes:

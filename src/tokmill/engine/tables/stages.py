@@ -17,12 +17,25 @@ HEAD, TAIL, FIRST = 1, 2, 4
 _JOINED = {"merged_with_previous": [(0, 1)], "merged_with_next": [(1, 0)], "contiguous": [(0, 0), (1, 1)]}
 
 
+def _word_starts(automaton: Automaton, plane: bytes) -> bytes:
+    """For each two ASCII characters: whether they and any small letters after them are one match, at a cut or an end."""
+    steps, letters = automaton.steps, set(plane[97:123])
+    whole = {state for state, row in enumerate(steps) if row[0] & row[1] & 1}
+    while (kept := {state for state in whole if all(steps[state][kind] >> 1 in whole for kind in letters)}) != whole:
+        whole = kept
+    rows = {
+        row: bytes(steps[row][kind] >> 1 in whole for kind in plane[:128]) for row in {step >> 1 for step in steps[1]}
+    }
+    return b"".join(rows[steps[1][kind] >> 1] for kind in plane[:128])
+
+
 def _matcher(pattern: Pattern, automaton: Automaton | None) -> dict[str, Any]:
     tables: dict[str, Any] = {"source": pattern.source, "dialect": pattern.dialect}
     if automaton is not None:
         width = len(automaton.steps[0])
         steps = words((step >> 1) * width * 2 + (step & 1) for row in automaton.steps for step in row)
         tables |= {"steps": steps, "width": width, "classes": point_map(automaton.classes)}
+        tables["word_starts"] = _word_starts(automaton, tables["classes"]["plane"])
     return tables
 
 

@@ -2,27 +2,38 @@
 
 import cython as c
 from cython.cimports.libc.stdint import uint8_t as u8
+from cython.cimports.libc.stdint import uint16_t as u16
 from cython.cimports.libc.stdint import uint32_t as u32
 from cython.cimports.libc.stdint import uint64_t as u64
 
-from tokmill.engine.native.memory import Buffer, address_of, release, reserve
+from tokmill.engine.native.memory import Buffer, address_of, extend, release, reserve
 from tokmill.engine.native.models.joins import Joins, loose_bit, whole_bit
 from tokmill.engine.native.models.merging import Row, merge_row
 from tokmill.engine.native.models.model import Tokens
-from tokmill.engine.native.models.pairs import Pairs, find_merge, first_slot, pair_key, product_of, rank_of, second_slot
+from tokmill.engine.native.models.pairs import (
+    EMPTY_SLOT,
+    Pairs,
+    find_merge,
+    pair_key,
+    pair_slot,
+    pilot_of,
+    product_of,
+    rank_of,
+)
 from tokmill.engine.native.pieces import NONE
 from tokmill.engine.native.trie import TrieNode, trie_value, trie_walk
 from tokmill.engine.native.utf8 import is_continuation, read_point, width
 from tokmill.errors import LimitError
 
-MOST_EVICTIONS = c.declare(c.const[u32], 500)
-MOST_PAIR_BITS = c.declare(c.const[u32], 25)
+MOST_PROBES = c.declare(c.const[u64], 1 << 26)
+LONGEST_CHAIN = c.declare(c.const[u32], 64)
+COLLISIONS = "This vocabulary's merges collide far more often than chance allows. Train it again."
 
 
 @c.final
 @c.cclass
 class PairTable:
-    """Writes "pairs" and "shift" into the tables, whose "units" and any "ranks" and "products" are there already."""
+    """Writes "pairs", "pilots" and "shift" into the tables, whose "units" and any "ranks" and "products" are there already."""
 
     tables: dict
     pairs: Pairs
@@ -30,6 +41,8 @@ class PairTable:
     is_byte_level: c.bint
     row: Row
     unrestricted: Tokens
+    items: Buffer
+    probes: u64
     symbols: Buffer
     spare: Buffer
 
@@ -40,36 +53,80 @@ class PairTable:
             self.pairs.ranks = c.cast(c.pointer[u32], address_of(tables["ranks"])) + 1
             self.pairs.products = c.cast(c.pointer[u32], address_of(tables["products"]))
         self.row.pairs, self.row.tokens = c.address(self.pairs), c.address(self.unrestricted)
-        self.resize((count * 9 // 4 + 8).bit_length())
+        self.clear((2 * count + 8).bit_length())
 
     def __dealloc__(self) -> None:
+        release(c.address(self.items))
         release(c.address(self.symbols))
         release(c.address(self.spare))
 
     @c.cfunc
-    def resize(self, bits: u32) -> c.int:
-        if bits > MOST_PAIR_BITS:
-            raise LimitError("This vocabulary's merges collide too often to be stored. Train it again.")
-        old = self.tables.get("pairs", b"")
-        self.tables["pairs"], self.tables["shift"] = bytearray(c.cast(c.size_t, 8) << bits), 64 - bits
+    def clear(self, bits: u32) -> c.int:
+        self.tables["pairs"], self.tables["shift"] = bytearray(b"\xff") * (c.cast(c.size_t, 8) << bits), 64 - bits
         self.pairs.slots, self.pairs.shift = c.cast(c.pointer[u64], address_of(self.tables["pairs"])), 64 - bits
-        for item in memoryview(old).cast("Q"):
-            self.insert(item)
         return 0
 
     @c.cfunc
-    def insert(self, item: u64) -> c.int:
-        slot: u64 = second_slot(c.address(self.pairs), item)
-        evictions: u32 = 0
-        while item:
-            if evictions == MOST_EVICTIONS:
-                self.resize(65 - self.pairs.shift)
-                evictions = 0
-            first: u64 = first_slot(c.address(self.pairs), item)
-            slot = second_slot(c.address(self.pairs), item) if slot == first else first
-            item, self.pairs.slots[slot] = self.pairs.slots[slot], item
-            evictions += 1
+    def insert(self, left: u32, right: u32, merge: u32) -> c.int:
+        """The pair is new."""
+        slot: u64 = pair_slot(c.address(self.pairs), pair_key(left, right), 0)
+        while self.pairs.slots[slot] != EMPTY_SLOT:
+            slot, self.probes = slot + 1 & EMPTY_SLOT >> self.pairs.shift, self.probes + 1
+        if self.probes > MOST_PROBES:
+            raise LimitError(COLLISIONS)
+        self.pairs.slots[slot] = pair_key(left, right) << 21 | merge
+        c.cast(c.pointer[u64], extend(c.address(self.items), 8))[0] = self.pairs.slots[slot]
         return 0
+
+    @c.cfunc
+    @c.exceptval(check=False)
+    def steer(self, first: u32, following: c.pointer[u32]) -> c.bint:
+        """Finds the pilot for one chain of items, and places them."""
+        items: c.pointer[u64] = c.cast(c.pointer[u64], self.items.data)
+        slots: c.pointer[u64] = self.pairs.slots
+        pairs: c.pointer[Pairs] = c.address(self.pairs)
+        pilot: u32
+        for pilot in range(1 << 16):
+            at: u32 = first
+            while at and slots[pair_slot(pairs, items[at - 1] >> 21, pilot)] == EMPTY_SLOT:
+                slots[pair_slot(pairs, items[at - 1] >> 21, pilot)], at = items[at - 1], following[at]
+            if not at:
+                pairs.pilots[pilot_of(pairs, items[first - 1] >> 21)] = pilot
+                return True
+            undone: u32 = first
+            while undone != at:
+                slots[pair_slot(pairs, items[undone - 1] >> 21, pilot)], undone = EMPTY_SLOT, following[undone]
+        return False
+
+    @c.cfunc
+    def try_perfect(self, bits: u32) -> c.bint:
+        """Chains the items of each pilot, counting from 1, and places the longest chains first, while there is room."""
+        count: u32 = self.items.size >> 3
+        pilots: u32 = 1 << bits - 2
+        self.clear(bits)
+        self.tables["pilots"], memory = bytearray(2 * pilots), bytearray(4 * (2 * pilots + count + 1))
+        self.pairs.pilots = c.cast(c.pointer[u16], address_of(self.tables["pilots"]))
+        firsts: c.pointer[u32] = c.cast(c.pointer[u32], address_of(memory))
+        lengths: c.pointer[u32] = firsts + pilots
+        following: c.pointer[u32] = lengths + pilots
+        length: u32 = 0
+        i: u32
+        for i in range(count):
+            chain: u64 = pilot_of(c.address(self.pairs), c.cast(c.pointer[u64], self.items.data)[i] >> 21)
+            following[i + 1], firsts[chain], lengths[chain] = firsts[chain], i + 1, lengths[chain] + 1
+            length = max(length, lengths[chain])
+        while 0 < length <= LONGEST_CHAIN:
+            for i in range(pilots):
+                if lengths[i] == length and not self.steer(firsts[i], following):
+                    return False
+            length -= 1
+        return length == 0
+
+    def finish(self) -> None:
+        """Replaces the growing table with the perfect one, which is at most four fifths full."""
+        least = (c.cast(object, self.items.size) // 8 * 5 // 4 + 8).bit_length()
+        if not (self.try_perfect(least) or self.try_perfect(least + 1)):
+            raise LimitError(COLLISIONS)
 
     @c.cfunc
     def encode(self, token: bytes) -> u32:
@@ -91,7 +148,7 @@ class PairTable:
     def add(self, merges: dict) -> None:
         """Takes {(left, right): number}."""
         for (left, right), number in merges.items():
-            self.insert(pair_key(left, right) | c.cast(u32, number))
+            self.insert(left, right, number)
 
     def derive(self, ids: dict) -> tuple:
         """Adds the last merge of each token's own encoding, as no other can ever make that token.
@@ -103,7 +160,7 @@ class PairTable:
             count: u32 = self.encode(token)
             if count == 2:
                 right: u32 = self.row.links[self.row.links[0].after].symbol
-                self.insert(pair_key(self.row.links[0].symbol, right) | c.cast(u32, ids[token]))
+                self.insert(self.row.links[0].symbol, right, ids[token])
             elif count != 1:
                 unmade.append(token)
             if count == 0:
@@ -129,14 +186,13 @@ class PairTable:
         result = bytearray(c.cast(object, NONE).to_bytes(4, "little")) * (size + 1)
         firsts: c.pointer[u32] = c.cast(c.pointer[u32], address_of(result))
         made = []
-        slot: c.size_t
-        for slot in range(c.cast(c.size_t, 1) << (64 - self.pairs.shift)):
-            item: u64 = self.pairs.slots[slot]
-            if item:
-                rank: u32 = rank_of(c.address(self.pairs), item & NONE)
-                firsts[item >> 42 & NONE] = min(firsts[item >> 42 & NONE], rank)
-                firsts[item >> 21 & NONE] = min(firsts[item >> 21 & NONE], rank)
-                made.append(product_of(c.address(self.pairs), item & NONE))
+        i: c.size_t
+        for i in range(self.items.size >> 3):
+            item: u64 = c.cast(c.pointer[u64], self.items.data)[i]
+            rank: u32 = rank_of(c.address(self.pairs), item & NONE)
+            firsts[item >> 42] = min(firsts[item >> 42], rank)
+            firsts[item >> 21 & NONE] = min(firsts[item >> 21 & NONE], rank)
+            made.append(product_of(c.address(self.pairs), item & NONE))
         return memoryview(result).cast("I"), made
 
 

@@ -1,16 +1,27 @@
 """The BPE model: spells a piece as symbols, then merges them."""
 
 import cython as c
+from cython.cimports.libc.stdint import uint16_t as u16
 from cython.cimports.libc.stdint import uint32_t as u32
 from cython.cimports.libc.stdint import uint64_t as u64
 
 from tokmill.engine.native.memo import Run
 from tokmill.engine.native.memory import Buffer, address_of, allocate, reserve
 from tokmill.engine.native.models.joins import Joins, has_bit, loose_bit, whole_bit
-from tokmill.engine.native.models.lanes import LANE_COUNT, LANE_SYMBOLS, Lane, finish_lanes, open_lane, set_merge
+from tokmill.engine.native.models.lanes import (
+    LANE_COUNT,
+    LANE_SYMBOLS,
+    Lane,
+    Question,
+    answer_all,
+    ask,
+    finish_lanes,
+    open_lane,
+    set_merge,
+)
 from tokmill.engine.native.models.merging import merge_symbols
 from tokmill.engine.native.models.model import Model, Tokens, add_run, is_usable, put_token
-from tokmill.engine.native.models.pairs import Pairs, find_merge
+from tokmill.engine.native.models.pairs import Pairs
 from tokmill.engine.native.pieces import NONE, Piece, Scratch
 from tokmill.engine.native.trie import TrieNode, trie_longest, trie_value, trie_walk
 from tokmill.engine.native.utf8 import read_point, width
@@ -40,12 +51,14 @@ class BpeModel(Model):
     ascii_merges: c.pointer[u32]
     prefix: Affix
     suffix: Affix
+    spells_ascii: c.bint
     drops_unknown: c.bint
     fuses_unknown: c.bint
 
     def __init__(self, tables: dict) -> None:
         Model.__init__(self, tables)
         self.pairs.slots, self.pairs.shift = c.cast(c.pointer[u64], address_of(tables["pairs"])), tables["shift"]
+        self.pairs.pilots = c.cast(c.pointer[u16], address_of(tables["pilots"]))
         if "ranks" in tables:
             self.pairs.ranks = c.cast(c.pointer[u32], address_of(tables["ranks"])) + 1
             self.pairs.products = c.cast(c.pointer[u32], address_of(tables["products"]))
@@ -62,6 +75,7 @@ class BpeModel(Model):
         self.suffix.text, self.suffix.size = c.cast(c.p_uchar, address_of(tables["suffix"])), len(tables["suffix"])
         self.is_byte_level, self.drops_unknown = tables["byte_level"], tables["drops_unknown"]
         self.fuses_unknown = tables["fuses_unknown"]
+        self.spells_ascii = NONE not in memoryview(tables["byte_symbols"]).cast("I")[:128]
 
     @c.cfunc
     @c.nogil
@@ -197,81 +211,110 @@ class BpeModel(Model):
         return 0
 
     @c.cfunc
+    @c.inline
     @c.nogil
-    @c.exceptval(-1)
-    def divide(self, pieces: c.pointer[Piece], count: c.size_t, runs: c.pointer[Buffer]) -> c.int:
+    @c.exceptval(check=False)
+    def list_gaps(self, at: c.p_uchar, stop: c.p_uchar, gaps: c.pointer[c.p_uchar]) -> c.size_t:
+        """Lists the places that no token spans, and `stop`. Whether there is one at a place costs no branch."""
         joins: Joins = self.joins
+        count: c.size_t = 0
         left: u32 = 0
         right: u32 = 0
+        at = read_point(at, c.address(left))
+        while at < stop:
+            gaps[count] = at
+            is_loose: u32 = has_bit(joins.loose, loose_bit(at))
+            at = read_point(at, c.address(right))
+            count += 1 ^ (is_loose | has_bit(joins.whole, whole_bit(c.address(joins), left, right)))
+            left = right
+        gaps[count] = stop
+        return count + 1
+
+    @c.cfunc
+    @c.nogil
+    @c.exceptval(-1)
+    def divide(
+        self, pieces: c.pointer[Piece], count: c.size_t, runs: c.pointer[Buffer], scratch: c.pointer[Scratch]
+    ) -> c.int:
         i: c.size_t
+        k: c.size_t
         for i in range(count):
             start: c.p_uchar = pieces[i].text
             stop: c.p_uchar = start + pieces[i].size
-            is_plain_word: c.bint = (stop - 1)[0] < 0x80 and pieces[i].size <= LANE_SYMBOLS
-            if joins.whole != c.NULL and not is_plain_word:
-                at: c.p_uchar = read_point(start, c.address(left))
-                while at < stop:
-                    after: c.p_uchar = read_point(at, c.address(right))
-                    bit: u64 = whole_bit(c.address(joins), left, right)
-                    if not has_bit(joins.whole, bit) | has_bit(joins.loose, loose_bit(at)):
-                        if self.whole_token(start, at - start) != NONE:  # a run must not pass for a whole piece
-                            left, at = right, after
-                            continue
-                        add_run(runs, start, at - start, pieces[i].owner)
-                        start = at
-                    left, at = right, after
-                if start != pieces[i].text and self.whole_token(start, stop - start) != NONE:
+            if self.joins.whole == c.NULL or ((stop - 1)[0] < 0x80 and pieces[i].size < 32):
+                add_run(runs, start, pieces[i].size, pieces[i].owner)
+                continue
+            scratch.spare[0].size = 0
+            gaps: c.pointer[c.p_uchar] = c.cast(
+                c.pointer[c.p_uchar], reserve(scratch.spare, 8 * c.cast(c.size_t, pieces[i].size))
+            )
+            for k in range(self.list_gaps(start, stop, gaps)):
+                if gaps[k] - start < pieces[i].size and self.whole_token(start, gaps[k] - start) != NONE:
+                    if gaps[k] < stop:  # such a run would pass for a whole piece, so it stays with a neighbour
+                        continue
                     runs.size -= c.sizeof(Run)
                     start = c.cast(c.pointer[Run], runs.data + runs.size).text
-            add_run(runs, start, stop - start, pieces[i].owner)
+                add_run(runs, start, gaps[k] - start, pieces[i].owner)
+                start = gaps[k]
         return 0
 
     @c.cfunc
     @c.inline
     @c.nogil
     @c.exceptval(check=False)
-    def fill_lane(self, lane: c.pointer[Lane], run: c.pointer[Run]) -> u32:
+    def fill_lane(self, lane: c.pointer[Lane], run: c.pointer[Run], asked: c.pointer[Buffer]) -> u32:
         """Returns the number of symbols, or 0 if the run is not for a lane."""
+        pairs: Pairs = self.pairs
+        symbols: c.pointer[u32] = self.byte_symbols
+        merges: c.pointer[u32] = self.ascii_merges
         text: c.p_uchar = run.text
-        count: u32 = min(run.size, LANE_SYMBOLS)
+        count: c.size_t = run.size
         seen: u32 = 0
-        i: u32
-        if count == run.size and text[0] | text[count - 1] < 0x80:
+        i: c.size_t
+        if count <= LANE_SYMBOLS and text[0] | text[count - 1] < 0x80:
             open_lane(lane, run, count)
-            for i in range(count):
-                lane.symbols[i + 1] = self.byte_symbols[text[i]]
-                seen |= text[i] | (lane.symbols[i + 1] == NONE) << 7
-                set_merge(c.address(self.pairs), lane, i + 1, self.ascii_merges[(text[i] << 7 ^ text[i + 1]) & 0x3FFF])
-            lane.order[count] = 0xFFFFFFFF
+            lane.symbols[1] = symbols[text[0]]
+            for i in range(1, count):
+                lane.symbols[i + 1] = symbols[text[i]]
+                seen |= text[i]
+                set_merge(c.address(pairs), lane.order + i, i, merges[(text[i - 1] << 7 ^ text[i]) & 0x3FFF])
+            for i in range(0 if self.spells_ascii else count):
+                seen |= (lane.symbols[i + 1] == NONE) << 7
             if seen < 0x80:
                 return count
         count = self.spell_quickly(text, run.size, lane.symbols + 1, LANE_SYMBOLS)
         open_lane(lane, run, count)
         for i in range(1, count):
-            set_merge(
-                c.address(self.pairs), lane, i, find_merge(c.address(self.pairs), lane.symbols[i], lane.symbols[i + 1])
-            )
+            ask(c.cast(c.pointer[Question], asked.data + asked.size), lane, i, lane.symbols[i], lane.symbols[i + 1])
+            asked.size += c.sizeof(Question)
         return count
 
     @c.cfunc
     @c.nogil
     @c.exceptval(-1)
     def solve(self, runs: c.pointer[c.pointer[Run]], count: c.size_t, scratch: c.pointer[Scratch]) -> c.int:
-        lanes = c.declare(Lane[32])
-        filled: u32 = 0
-        i: c.size_t
-        for i in range(count):
-            run: c.pointer[Run] = runs[i]
-            symbols: u32 = 0
-            if self.point_symbols != c.NULL and self.whole_token(run.text, run.size) == NONE:
-                symbols = self.fill_lane(c.address(lanes[filled]), run)
-            if symbols == 0:
-                self.solve_one(run, c.NULL, scratch)
-                continue
-            run.ids = c.cast(c.pointer[u32], allocate(c.address(scratch.arena), 4 * symbols))
-            filled += 1
-            if filled == LANE_COUNT:
-                finish_lanes(c.address(self.pairs), lanes, filled)
-                filled = 0
-        finish_lanes(c.address(self.pairs), lanes, filled)
+        lanes = c.declare(Lane[48])
+        asked: c.pointer[Buffer] = scratch.spare
+        i: c.size_t = 0
+        while i < count:
+            filled: c.size_t = 0
+            asked.size = 0
+            reserve(asked, LANE_COUNT * LANE_SYMBOLS * c.sizeof(Question))
+            first: c.size_t = i
+            while i < count and filled < LANE_COUNT:
+                run: c.pointer[Run] = runs[i]
+                symbols: u32 = 0
+                if self.point_symbols != c.NULL and self.whole_token(run.text, run.size) == NONE:
+                    symbols = self.fill_lane(c.address(lanes[filled]), run, asked)
+                if symbols:
+                    run.ids = c.cast(c.pointer[u32], allocate(c.address(scratch.arena), 4 * symbols))
+                filled, i = filled + (symbols > 0), i + 1
+            answer_all(c.address(self.pairs), c.cast(c.pointer[Question], asked.data), asked.size // c.sizeof(Question))
+            finish_lanes(c.address(self.pairs), lanes, filled)
+            while filled < i - first:
+                if runs[first].ids == c.NULL:
+                    self.solve_one(runs[first], c.NULL, scratch)
+                else:
+                    filled -= 1
+                first += 1
         return 0

@@ -6,7 +6,7 @@ from cython.cimports.libc.stdint import uint64_t as u64
 
 from tokmill.engine.native.memory import Buffer, reserve
 from tokmill.engine.native.models.model import Tokens, is_usable
-from tokmill.engine.native.models.pairs import Pairs, find_merge, product_of, rank_of
+from tokmill.engine.native.models.pairs import Pairs, find_merge, find_merge_by_probing, product_of, rank_of
 from tokmill.engine.native.pieces import NONE
 
 MERGE_WINDOW = c.declare(c.const[u32], 1024)
@@ -28,7 +28,10 @@ Row = c.struct(
 @c.exceptval(check=False)
 def rate_link(row: c.pointer[Row], i: u32) -> u64:
     link: c.pointer[Link] = row.links + i
-    link.merge = find_merge(row.pairs, link.symbol, row.links[link.after].symbol)
+    if row.pairs.pilots == c.NULL:
+        link.merge = find_merge_by_probing(row.pairs, link.symbol, row.links[link.after].symbol)
+    else:
+        link.merge = find_merge(row.pairs, link.symbol, row.links[link.after].symbol)
     if link.merge == NONE or not is_usable(row.tokens, product_of(row.pairs, link.merge)):
         return NO_MERGE
     return c.cast(u64, rank_of(row.pairs, link.merge)) << 32 | i

@@ -62,7 +62,9 @@ class Model:
     @c.cfunc
     @c.nogil
     @c.exceptval(-1)
-    def divide(self, pieces: c.pointer[Piece], count: c.size_t, runs: c.pointer[Buffer]) -> c.int:
+    def divide(
+        self, pieces: c.pointer[Piece], count: c.size_t, runs: c.pointer[Buffer], scratch: c.pointer[Scratch]
+    ) -> c.int:
         """Appends runs whose ids, one after the other, are those of the pieces."""
         i: c.size_t
         for i in range(count):

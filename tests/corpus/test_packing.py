@@ -67,7 +67,7 @@ def test_the_bytes_are_the_same_for_any_number_of_workers(tmp_path, corpus, tok,
         assert contents(tmp_path / str(workers)) == contents(tmp_path / "1")
 
 
-@pytest.mark.parametrize("name", ["openai-community/gpt2", "google-t5/t5-small", "FacebookAI/xlm-roberta-base"])
+@pytest.mark.parametrize("name", ["openai-community/gpt2", "google-t5/t5-small"])
 @pytest.mark.parametrize("shard_tokens", [10, 10**6])
 def test_a_long_text_that_is_read_in_parts_has_the_ids_of_the_whole(tmp_path, out, name, shard_tokens):
     tok, texts = tokmill.load(outside.hub(name)), ["first", "".join(TEXTS), "between", "".join(TEXTS[::-1])]

@@ -60,8 +60,8 @@ class BadRecord(NamedTuple):
 class Block(NamedTuple):
     """Document `i` is the valid UTF-8 `data[bounds[i]:bounds[i + 1]]`. `bounds` is a buffer of int64.
 
-    A part of a long document is alone in its block. It is `continued` from the block before, or `continues` in the
-    next, or both.
+    A part of a long document is alone in its block. It is `continued` from the part `before`, or `continues` in the
+    next block, or both.
     """
 
     data: Bytes
@@ -70,6 +70,7 @@ class Block(NamedTuple):
     bad: Sequence[BadRecord] = ()
     continued: bool = False
     continues: bool = False
+    before: bytes = b""
 
     def texts(self) -> Iterator[str]:
         data = memoryview(self.data)

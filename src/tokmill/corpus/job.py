@@ -12,10 +12,10 @@ from tokmill.corpus.encoding import encode_block
 from tokmill.corpus.layouts import SPLITS, Layout
 from tokmill.corpus.pipeline import run_in_order
 from tokmill.corpus.reading import pieces
+from tokmill.corpus.seams import cut_for
 from tokmill.corpus.tally import Report
 from tokmill.corpus.writing import DraftWriter, Series
 from tokmill.engine import compiled
-from tokmill.engine.batches import last_safe_cut
 from tokmill.tokenizer import Tokenizer
 
 Position = tuple[int, int]
@@ -56,7 +56,7 @@ def encode_spans(
     def numbered() -> Iterator[tuple[tuple[Span, Piece, Position], int]]:
         passed = 0
         for index, span in islice(enumerate(spans), start[0], None):
-            for done, piece in enumerate(pieces(span, job.reading, partial(last_safe_cut, job.tok)), 1):
+            for done, piece in enumerate(pieces(span, job.reading, partial(cut_for, job.tok)), 1):
                 passed += piece.stored
                 if (index, done) > start:
                     yield (span, piece._replace(stored=passed), (index, done)), piece.size

@@ -16,10 +16,10 @@ def text_pieces(stream: Stream, data: bytearray, reading: Reading, cut: Cut | No
     separator, marker = (reading.separator or "").encode(), (reading.end_marker or "").encode()
     # A separator or marker that the end of a read cuts through must stay in what is kept for the next.
     margin = 2 * len(separator) + len(marker)
-    is_open = False
+    part = b""  # the newest of a document that has not ended
 
-    def piece(documents: list[bytes], continued: bool = False, continues: bool = False) -> Piece:
-        parse = partial(_parse, documents, reading, continued, continues)
+    def piece(documents: list[bytes], before: bytes = b"", continues: bool = False) -> Piece:
+        parse = partial(_parse, documents, reading, before, continues)
         return Piece(parse, sum(map(len, documents)), stream.progress())
 
     while True:
@@ -31,19 +31,19 @@ def text_pieces(stream: Stream, data: bytearray, reading: Reading, cut: Cut | No
         whole = _split(bytes(data), separator)
         blocks.check_document_size(stream.source, max(map(len, whole)), "Divide it with --separator")
         rest = b"" if stream.ended and not stream.damage else whole.pop()
-        if is_open and whole:
-            yield piece([whole.pop(0)], continued=True)
-            is_open = False
+        if part and whole:
+            yield piece([whole.pop(0)], part)
+            part = b""
         if whole:
             yield piece(whole)
         if stream.ended:
             break
         if cut and len(rest) > blocks.BLOCK_BYTES + margin and (offset := cut(rest[:-margin] if margin else rest)):
-            yield piece([rest[:offset]], continued=is_open, continues=True)
-            rest, is_open = rest[offset:], True
+            before, part, rest = part, rest[:offset], rest[offset:]
+            yield piece([part], before, continues=True)
         data = stream.read_text(rest, blocks.next_read(len(rest)))
     if stream.damage:
-        yield blocks.bad_piece(stream.damage, continued=is_open)
+        yield blocks.bad_piece(stream.damage, continued=bool(part))
 
 
 def _split(data: bytes, separator: bytes) -> list[bytes]:
@@ -55,7 +55,7 @@ def _split(data: bytes, separator: bytes) -> list[bytes]:
     return data.split(separator)
 
 
-def _parse(documents: list[bytes], reading: Reading, continued: bool, continues: bool) -> Block:
+def _parse(documents: list[bytes], reading: Reading, before: bytes, continues: bool) -> Block:
     """Like a blank line of JSON Lines, the white space between two separators is not a document."""
     separator = (reading.separator or "").encode()
     is_valid, lines = compiled("records").examine(b"\0".join(documents))
@@ -63,9 +63,9 @@ def _parse(documents: list[bytes], reading: Reading, continued: bool, continues:
     bad: list[BadRecord] = []
     if not is_valid:
         documents = list(_valid(documents, reading, bad))
-    if separator and not (continued or continues):
+    if separator and not (before or continues):
         documents = [document for document in documents if document and not document.isspace()]
-    return blocks.block_of(documents, lines, bad)._replace(continued=continued, continues=continues)
+    return blocks.block_of(documents, lines, bad)._replace(continued=bool(before), continues=continues, before=before)
 
 
 def _valid(documents: list[bytes], reading: Reading, bad: list[BadRecord]) -> Iterator[bytes]:

@@ -23,6 +23,7 @@ from normalizing import (
 from outside import data, sample
 
 from tokmill import spec
+from tokmill.errors import LimitError
 
 SWEPT = [*FORMS, *MAPS, spec.BertNormalizer(lowercase=False), *precompiled()]
 # Before and after a base, between marks, in Hangul, and on each side of each rule that joins graphemes.
@@ -121,3 +122,9 @@ def test_millions_of_marks_in_the_worst_order_are_sorted():
 def test_nothing_is_stripped_or_added_at_a_cut(edges, stripped, prepended):
     assert normalize(spec.Strip(), " a ", edges) == stripped
     assert normalize(spec.Prepend("▁"), " a ", edges) == prepended
+
+
+@pytest.mark.long
+def test_a_text_that_grows_past_the_limit_is_refused():
+    with pytest.raises(LimitError, match="Split it"):
+        normalize(FORMS[3], "\ufdfa" * 33_000_000)  # 33 bytes each

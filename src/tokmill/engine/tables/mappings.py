@@ -1,4 +1,4 @@
-"""The normalizers that replace each character by itself, each as one map and its tables."""
+"""The normalizers that replace each character on its own, each as one map and its tables."""
 
 import functools
 from array import array

@@ -1,4 +1,4 @@
-"""Normalizers that replace each character by itself, whatever stands around it: case, accents, BERT's cleaning."""
+"""Normalizers that replace each character on its own, whatever stands around it: case, accents, BERT's cleaning."""
 
 import cython as c
 from cython.cimports.libc.stdint import uint32_t as u32
@@ -20,8 +20,7 @@ from tokmill.engine.native.normalizers.rewriter import (
 from tokmill.engine.native.pieces import Piece
 from tokmill.engine.native.utf8 import read_point, write_point
 
-# A character's value is one of these, or else where its replacement stands in `texts`, after a byte for its size.
-MAP_KEEP = c.declare(c.const[u32], 0)
+# A character's value is 0 if it stays, or one of these, or where its replacement stands in `texts`, after its size.
 MAP_SPACED = c.declare(c.const[u32], 1)
 MAP_HANGUL = c.declare(c.const[u32], 2)
 MAP_BYTES = c.declare(c.const[u32], 3)  # each of its bytes is replaced
@@ -101,16 +100,14 @@ class CharacterMap(Rewriter):
         """Writes what a character becomes, and returns its size."""
         parts = c.declare(u32[3])
         index: u32
-        if value == MAP_KEEP:
-            memcpy(out, old, 4)
-            return size
+        if value <= MAP_SPACED:  # no branch between these two, which alternate at random in Japanese
+            out[0] = ord(" ")
+            memcpy(out + value, old, 4)
+            out[value + size] = ord(" ")
+            return size + 2 * value
         if value > MAP_BYTES:
             memcpy(out, self.texts + value + 1, MAP_LONGEST)
             return self.texts[value]
-        if value == MAP_SPACED:
-            memcpy(out + 1, old, 4)
-            out[0] = out[size + 1] = ord(" ")
-            return size + 2
         if value == MAP_HANGUL:
             count: u32 = split_hangul(point, parts)
             write_point(write_point(write_point(out, parts[0]), parts[1]), parts[2])

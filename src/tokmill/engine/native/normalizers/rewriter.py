@@ -7,12 +7,10 @@ origin of the first of them or, if it takes none, that of the character before t
 import cython as c
 from cython.cimports.libc.stdint import uint32_t as u32
 from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.machine import unlikely
 
 from tokmill.engine.native.memory import Arena, Buffer, allocate, extend, release, reserve
-from tokmill.engine.native.pieces import MAX_PIECE, NONE, Origin, Piece, Scratch, Stage, add_piece
+from tokmill.engine.native.pieces import NONE, Origin, Piece, Scratch, Stage, add_piece, check_piece_size
 from tokmill.engine.native.utf8 import width
-from tokmill.errors import LimitError
 
 # The old text up to `done` is accounted for in `text`. `cursor` is an offset into the old text, and is used only if
 # the piece has origins. `took` is what the newest character took. `work` is the normalizer's own.
@@ -60,13 +58,6 @@ class Rewriter(Stage):
 
 
 @c.cfunc
-@c.nogil
-def refuse_long_draft() -> c.int:
-    with c.gil:
-        raise LimitError(f"A text is over {MAX_PIECE:,} bytes long once it is normalized. Split it into smaller texts.")
-
-
-@c.cfunc
 @c.inline
 @c.nogil
 @c.exceptval(check=False)
@@ -80,8 +71,7 @@ def begin_draft(draft: c.pointer[Draft], piece: c.pointer[Piece]) -> c.void:
 @c.nogil
 def draft_room(draft: c.pointer[Draft], size: c.size_t) -> c.p_uchar:
     """Where up to `size` more bytes go. The caller adds what it wrote to the text's size."""
-    if unlikely(draft.text.size > MAX_PIECE):
-        refuse_long_draft()
+    check_piece_size(draft.text.size)
     return c.cast(c.p_uchar, reserve(draft.text, size))
 
 
@@ -184,8 +174,7 @@ def keep_until(draft: c.pointer[Draft], end: c.p_uchar) -> c.int:
 def publish_draft(draft: c.pointer[Draft]) -> c.int:
     """Makes the draft the piece's text."""
     piece: c.pointer[Piece] = draft.piece
-    if unlikely(draft.text.size > MAX_PIECE):
-        refuse_long_draft()
+    check_piece_size(draft.text.size)
     piece.size = draft.text.size
     if piece.size == 0:
         return 0

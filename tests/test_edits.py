@@ -89,6 +89,8 @@ def test_a_role_that_came_from_the_spelling_survives_a_rename():
         (lambda tok: tok.with_specials(["<|pad|>"], roles={"pad": "<pad>"}), "'<pad>' is not in the vocabulary"),
         (lambda tok: tok.with_specials(roles={"eos": "<|imend|>"}), r"Did you mean '<\|im_end\|>'"),
         (lambda tok: tok.with_specials(roles={"pad": "!"}), "'!' is an ordinary token"),
+        (lambda tok: tok.with_specials(["é"]), "bytes that ordinary text needs"),
+        (lambda tok: tok.with_specials(["!"]), "bytes that ordinary text needs"),
         (lambda tok: tok.rename_special("<|imend|>", "<a>"), r"Did you mean '<\|im_end\|>'"),
         (lambda tok: tok.rename_special("<s>", "</s>"), "already token 257"),
         (lambda tok: tok.rename_special("<|im_end|>", "<it's>"), "cannot stand in the chat template"),

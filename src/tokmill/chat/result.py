@@ -5,7 +5,8 @@ from __future__ import annotations
 import warnings
 from bisect import bisect_left
 from collections.abc import Mapping
-from functools import cached_property
+from difflib import get_close_matches
+from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
@@ -97,7 +98,11 @@ def chat(
             "add_generation_prompt starts a new reply, and continue_final_message goes on with the last. Pass only one."
         )
     conversation = Conversation(messages, tools, variables)
-    compiled, policy = prepared(tokenizer, _source(tokenizer.spec.chat_templates, template, tools is not None))
+    source = _source(tokenizer.spec.chat_templates, template, tools is not None)
+    for name in variables:
+        if (remedy := _remedy(name)) and name not in source:
+            raise ArgumentError(f"{name} is neither an argument of chat() nor a variable of the template. {remedy}")
+    compiled, policy = prepared(tokenizer, source)
     if continue_final_message:
         field = continue_final_message if isinstance(continue_final_message, str) else "content"
         rendering = render_open(compiled, conversation, field)
@@ -117,6 +122,15 @@ def prepared(tokenizer: Tokenizer, source: str) -> tuple[Template, Policy]:
             kept.clear()
         found = kept[source] = template, tokenizer.policy(dict.fromkeys(template.markers.ids, "text"))
     return found
+
+
+@lru_cache
+def _remedy(name: str) -> str | None:
+    """Any unknown argument is a variable of the template, so a misspelled one would be ignored without a word."""
+    if name in ("max_length", "truncation", "padding"):
+        return "Cut or pad .ids and .labels yourself."
+    close = get_close_matches(name, ("add_generation_prompt", "continue_final_message", "template", "tools"), 1, 0.75)
+    return f"Did you mean {close[0]}?" if close else None
 
 
 def _source(templates: Mapping[str, str], template: str | None, has_tools: bool) -> str:

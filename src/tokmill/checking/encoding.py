@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from tokmill.bytelevel import ALPHABET
 from tokmill.checking.findings import Finding, error, listed, warning
+from tokmill.edits import is_byte_level
 from tokmill.errors import TokenError
 from tokmill.formats.parsing import quoted
-from tokmill.spec import BPE, ByteLevel, ByteLevelNormalizer, Spec
+from tokmill.spec import BPE, Spec
 from tokmill.tokenizer import Tokenizer
 
 _NOT_IN_UTF8 = {0xC0, 0xC1, *range(0xF5, 0x100)}
@@ -47,9 +48,7 @@ def encoding_faults(tok: Tokenizer, file: str, expect: Sequence[str]) -> Iterato
 
 def _missing_bytes(spec: Spec) -> list[int]:
     model = spec.model
-    if isinstance(model, BPE) and any(
-        isinstance(stage, ByteLevel | ByteLevelNormalizer) for stage in (*spec.normalizers, *spec.splitters)
-    ):
+    if isinstance(model, BPE) and is_byte_level(spec):
         return [byte for byte, character in enumerate(ALPHABET) if character not in model.vocab]
     if not getattr(model, "byte_fallback", False):
         return []

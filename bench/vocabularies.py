@@ -103,7 +103,8 @@ def files_of(name):
         case "o200k":
             return from_openai(name, "o200k_base", "o200k")
         case "llama3":
-            return from_ranks(name, DATA / "vocab/llama3/tokenizer.model", None, LLAMA3_PATTERN, {})  # gigatoken cannot read it
+            gigatoken_pattern = None  # it cannot read this ranks file, and takes the tokenizer.json
+            return from_ranks(name, DATA / "vocab/llama3/tokenizer.model", gigatoken_pattern, LLAMA3_PATTERN, {})
         case "llama2":
             return from_sentencepiece(name, DATA / "vocab/llama2/tokenizer.model")
         case "deepseek":

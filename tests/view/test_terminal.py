@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from outside import data
 from references import ours
-from rich.cells import cell_len
+from rich.console import Console
+from rich.segment import Segment
 
 import tokmill
 from tokmill.view import compare, terminal
@@ -54,4 +55,11 @@ def test_any_text_is_drawn_whole_with_all_its_ids_and_no_control_character(text)
 def test_lines_wrap_to_the_width():
     text = data("seed/the-verdict.txt").read_text("utf-8")[:2000] + "请考试我的软件" * 5
     rows = compare({name: ours(name) for name in ("r50k", "bert")}, text).rows
-    assert max(cell_len(line.plain) for line in terminal.lines(rows, 50)) <= 50
+    assert max(map(Segment.get_line_length, terminal.lines(rows, 50))) <= 50
+
+
+def test_rich_draws_what_print_does_and_reads_no_markup_in_the_text():
+    view, console = ours("r50k").show("[bold]a[/] :smile:"), Console(width=100, color_system=None)
+    with console.capture() as printed:
+        console.print(view)
+    assert printed.get() == f"{view}\n"

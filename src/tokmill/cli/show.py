@@ -9,6 +9,7 @@ from typing import Any
 import click
 import msgspec
 from rich.console import Console
+from rich.segment import Segments
 
 from tokmill.cli.common import tokenizer_options, write
 from tokmill.cli.documents import Documents, document_options, naming, special_option
@@ -17,7 +18,7 @@ from tokmill.engine.interface import Special
 from tokmill.errors import ChatError
 from tokmill.formats.atomic import write_files
 from tokmill.tokenizer import Tokenizer
-from tokmill.view import View, compare, show_chat
+from tokmill.view import View, compare, show_chat, terminal
 from tokmill.view.page import page
 
 STDOUT = "-"
@@ -54,6 +55,16 @@ def text_views(toks: dict[str, Tokenizer], documents: Documents, special: Specia
     for name, text in documents.each():
         with naming(name):
             yield compare(toks, text, special)
+
+
+def draw(views: Iterator[View]) -> None:
+    console = Console(file=sys.stdout)
+    for number, view in enumerate(views):
+        write("\n" * bool(number))
+        for line in terminal.lines(view.rows, console.width):
+            with console.capture() as drawn:
+                console.print(Segments(line), crop=False, end="")
+            write(drawn.get() + "\n")
 
 
 @click.command()
@@ -109,8 +120,4 @@ def show(
     elif html is not None:
         write_files({Path(html): page(view.rows for view in views).encode()})
     else:
-        console = Console(file=sys.stdout)
-        for number, view in enumerate(views):
-            with console.capture() as drawn:
-                console.print(view)
-            write("\n" * bool(number) + drawn.get())
+        draw(views)

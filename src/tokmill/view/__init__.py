@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
+from rich.text import Text
+
 from tokmill.view import page, terminal
 from tokmill.view.cells import Row, row_of
 
 if TYPE_CHECKING:
     from rich.console import Console, ConsoleOptions
-    from rich.text import Text
 
     from tokmill.chat import Chat
     from tokmill.engine.interface import Policy, Special
@@ -32,10 +33,11 @@ class View:
         return page.fragment([self.rows])
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
-        return terminal.lines(self.rows, options.max_width)
+        for line in terminal.lines(self.rows, options.max_width):
+            yield Text.assemble(*((part.text, part.style or "") for part in line), overflow="fold")
 
     def __repr__(self) -> str:
-        return "\n".join(line.plain for line in terminal.lines(self.rows, PLAIN_WIDTH))
+        return "\n".join("".join(part.text for part in line) for line in terminal.lines(self.rows, PLAIN_WIDTH))
 
 
 def show(tok: Tokenizer, text: str, special: Special | Policy | None = None) -> View:

@@ -48,6 +48,13 @@ def test_in_hugging_face_the_ids_are_the_same_and_each_new_token_is_reached(name
         assert [token.id for token in theirs.model.tokenize(tok.token(id))] == [id]
 
 
+def test_no_new_token_is_overtaken_by_an_old_one_that_merging_could_not_make():
+    ranks = {bytes([byte]): byte for byte in range(256)} | {b"abc": 256}
+    base = tokmill.from_vocab(ranks, model="bpe", split="gpt2")
+    tok = tokmill.train(texts=["ab"] * 9 + ["cd", "cde"] * 4 + ["abcde"] * 3 + ["xy"], base=base, vocab_size=261)
+    assert list(tok.vocab)[256:] == ["abc", "ab", "cd", "cde", "xy"]
+
+
 def test_on_the_same_text_it_goes_on_where_training_stopped():
     options = {"texts": sample("code"), "special_tokens": []}
     extended = tokmill.train(base=tokmill.train(vocab_size=700, **options), vocab_size=2000, **options)

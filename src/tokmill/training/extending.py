@@ -52,11 +52,26 @@ def extend(base: Spec, counts: Counts, recipe: Recipe) -> Spec:
     stand_ins = {None, model.unk, *model.inert, *model.atoms, *(merging.BYTE_TOKENS if model.byte_fallback else ())}
     stand_ins.update(token.text for token in base.added)
     ids = {id: id for id, token in enumerate(tokens) if token not in stand_ins}
-    merger = merging.new_merger(tokens, size, recipe, model.prefix)
-    merger.read(_encoded(counts, Tokenizer.from_spec(encoder), recipe), merging.IDS, ids, ids)
-    merges = merging.run(merger, recipe)
-    extended = replace(base, model=_with_tokens(model, tokens, first_new, merges))
+    encoded = _encoded(counts, Tokenizer.from_spec(encoder), recipe)
+    barred = recipe.specials
+    while True:
+        merger = merging.new_merger(tokens.copy(), size, replace(recipe, specials=barred), model.prefix)
+        merger.read(encoded, merging.IDS, ids, ids)
+        merges = merging.run(merger, recipe)
+        grown = _with_tokens(model, merger.tokens, first_new, merges)
+        if not (lost := _unreachable(grown, merger.tokens[len(tokens) :])):
+            break
+        barred += lost
+    extended = replace(base, model=grown)
     return with_specials(extended, recipe.specials, None) if recipe.specials else extended
+
+
+def _unreachable(model: BPE, new: list[str]) -> tuple[str, ...]:
+    """With no list of merges, a new token can merge on into an old one that nothing made before, as in Llama 3."""
+    if model.merges is not None:
+        return ()
+    bounds = Tokenizer.from_spec(Spec(replace(model, ignore_merges=False))).encode_batch(new).bounds
+    return tuple(token for token, length in zip(new, bounds[1:] - bounds[:-1], strict=True) if length != 1)
 
 
 def _encoded(counts: Counts, encoder: Tokenizer, recipe: Recipe) -> Counts:

@@ -14,6 +14,7 @@ from cython.cimports.machine import likely
 
 from tokmill.engine.native.blocks import allocate_aligned
 from tokmill.engine.native.memory import Buffer, address_of, extend, load32, release, reserve
+from tokmill.engine.native.training.pages import release_pages
 from tokmill.engine.native.training.pairs import SYMBOL_BITS
 from tokmill.engine.native.utf8 import read_point
 
@@ -102,7 +103,7 @@ def fill_row(row: c.pointer[Row], counts: object, width: c.int, first: dict, lat
 @c.nogil
 @c.exceptval(check=False)
 def release_row(row: c.pointer[Row]) -> c.void:
-    release(c.address(row.cells))
+    release_pages(c.address(row.cells))
     release(c.address(row.heavy))
 
 

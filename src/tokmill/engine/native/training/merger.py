@@ -19,6 +19,7 @@ from cython.cimports.machine import prefetch
 from tokmill.engine.native.blocks import allocate_aligned
 from tokmill.engine.native.memory import Buffer, extend, release, reserve
 from tokmill.engine.native.training.cells import GAP, Row, count_characters, fill_row, release_row, weight_at
+from tokmill.engine.native.training.pages import release_pages
 from tokmill.engine.native.training.pairs import (
     FIRST_SLOT_BITS,
     SYMBOL_BITS,
@@ -119,9 +120,9 @@ class Merger:
 
     def __dealloc__(self) -> None:
         release_row(c.address(self.row))
-        release(c.address(self.pairs.memory))
+        release_pages(c.address(self.pairs.memory))
         reset_queue(c.address(self.queue), 0)
-        release(c.address(self.places))
+        release_pages(c.address(self.places))
         release(c.address(self.merged))
         release(c.address(self.by_symbol))
 
@@ -197,7 +198,7 @@ class Merger:
                 enqueue(c.address(self.queue), pair)
                 pair.start, listed = listed, listed + pair.size
             pair.size = 0
-        release(c.address(self.places))
+        release_pages(c.address(self.places))
         allocate_aligned(c.address(self.places), 12 * listed)  # with room for all to come; untouched pages are free
         self.places.size = 4 * listed
         return self.walk(True)

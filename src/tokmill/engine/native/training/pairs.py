@@ -6,8 +6,8 @@ from cython.cimports.libc.stdint import uint64_t as u64
 from cython.cimports.libc.string import memset
 from cython.cimports.machine import prefetch
 
-from tokmill.engine.native.blocks import allocate_aligned
-from tokmill.engine.native.memory import MIX, Buffer, release
+from tokmill.engine.native.memory import MIX, Buffer
+from tokmill.engine.native.training.pages import allocate_zeros, release_pages
 
 SYMBOL_BITS = c.declare(c.const[c.int], 21)
 SYMBOL_MASK = c.declare(c.const[c.uint], 0x1FFFFF)
@@ -58,10 +58,9 @@ def find_pair(table: c.pointer[PairTable], key: u64) -> c.pointer[Pair]:
 @c.cfunc
 @c.nogil
 def reset_pairs(table: c.pointer[PairTable], bits: c.int) -> c.int:
-    release(c.address(table.memory))
-    allocate_aligned(c.address(table.memory), c.sizeof(Pair) << bits)
+    release_pages(c.address(table.memory))
+    allocate_zeros(c.address(table.memory), c.sizeof(Pair) << bits)
     table.slots, table.bits, table.used = c.cast(c.pointer[Pair], table.memory.data), bits, 0
-    memset(table.slots, 0, table.memory.size)
     return 0
 
 
@@ -82,7 +81,7 @@ def make_room_for_pairs(table: c.pointer[PairTable], floor: u64) -> c.int:
             find_pair(table, old.slots[slot].key)[0] = old.slots[slot]
         table.used = kept
     finally:
-        release(c.address(old.memory))
+        release_pages(c.address(old.memory))
     return 0
 
 

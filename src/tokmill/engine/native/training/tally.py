@@ -4,11 +4,11 @@ import cython as c
 from cython.cimports.libc.stdint import int64_t as i64
 from cython.cimports.libc.stdint import uint32_t as u32
 from cython.cimports.libc.stdint import uint64_t as u64
-from cython.cimports.libc.string import memcmp, memcpy, memset
+from cython.cimports.libc.string import memcmp, memcpy
 from cython.cimports.machine import likely, prefetch, unlikely
 
-from tokmill.engine.native.blocks import allocate_aligned
 from tokmill.engine.native.memory import Buffer, extend, load64, release
+from tokmill.engine.native.training.pages import allocate_zeros, release_pages
 
 MAX_SHORT = c.declare(c.const[c.size_t], 15)  # bytes
 TALLY_BATCH = c.declare(c.const[c.size_t], 256)  # strings whose slots are fetched together
@@ -91,8 +91,7 @@ def text_of(table: c.pointer[Table], entry: c.pointer[Entry]) -> c.p_uchar:
 @c.nogil
 def resize_table(table: c.pointer[Table], bits: c.int) -> c.int:
     memory = Buffer(c.NULL, 0, 0)
-    allocate_aligned(c.address(memory), c.sizeof(Entry) << bits)
-    memset(memory.data, 0, memory.size)
+    allocate_zeros(c.address(memory), c.sizeof(Entry) << bits)
     old: c.pointer[Entry] = table.slots
     table.slots, table.bits = c.cast(c.pointer[Entry], memory.data), bits
     at: c.size_t
@@ -102,7 +101,7 @@ def resize_table(table: c.pointer[Table], bits: c.int) -> c.int:
             while table.slots[slot].high != 0:
                 slot = (slot + 1) & ((c.cast(c.size_t, 1) << bits) - 1)
             table.slots[slot] = old[at]
-    release(c.address(table.memory))
+    release_pages(c.address(table.memory))
     table.memory = memory
     return 0
 
@@ -171,6 +170,6 @@ def add_batch(
 @c.nogil
 @c.exceptval(check=False)
 def release_table(table: c.pointer[Table]) -> c.void:
-    release(c.address(table.memory))
+    release_pages(c.address(table.memory))
     release(c.address(table.store))
     table.slots, table.used = c.NULL, 0

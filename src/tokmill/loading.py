@@ -31,10 +31,11 @@ def load(
     found = locate(source, revision)
 
     def build() -> dict[str, Any]:
-        from tokmill.engine.tables.build import build_tables
+        from tokmill.engine.tables.build import build_tables, collector_paused
         from tokmill.formats.reading import read
 
-        return build_tables(read(found, split, special_tokens))
+        with collector_paused():
+            return build_tables(read(found, split, special_tokens), seeded=True)
 
     options = repr((split, dict(special_tokens) if hasattr(special_tokens, "keys") else special_tokens))
     return Tokenizer(cached_tables([*found.key(), options.encode("utf-8", "replace")], build), special)

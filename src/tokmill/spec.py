@@ -4,6 +4,7 @@ A component with a namesake in Hugging Face's tokenizers 0.23 means exactly what
 in a `tokenizer.json`: a byte-level vocabulary writes each byte as one character (see `tokmill.bytelevel`).
 """
 
+from operator import itemgetter
 from typing import Literal
 
 from msgspec import Struct, field
@@ -217,7 +218,7 @@ class Unigram(Part, frozen=True):
 
     @property
     def vocab(self) -> dict[str, int]:
-        return {piece: number for number, (piece, _) in enumerate(self.pieces)}
+        return dict(zip(map(itemgetter(0), self.pieces), range(len(self.pieces)), strict=True))
 
 
 class WordLevel(Part, frozen=True):
@@ -338,7 +339,7 @@ class Spec(Part, frozen=True):
         """Each id's token, or None in a gap."""
         model = self.model
         if isinstance(model, Unigram):
-            by_id = {number: piece for number, (piece, _) in enumerate(model.pieces)}
+            by_id = dict(enumerate(map(itemgetter(0), model.pieces)))
         else:
             by_id = dict(zip(model.vocab.values(), model.vocab, strict=True))
         by_id.update((token.id, token.text) for token in self.added)

@@ -249,6 +249,6 @@ def _unpickle(spec: bytes, special: Special) -> Tokenizer:
     def build() -> dict[str, Any]:
         from tokmill.engine.tables.build import build_tables, read_spec
 
-        return build_tables(read_spec(spec))
+        return build_tables(read_spec(spec), seeded=True)
 
     return Tokenizer(cached_tables([spec], build), special)

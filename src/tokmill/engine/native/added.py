@@ -61,6 +61,16 @@ def action_for(rules: c.pointer[Rules], number: u32, piece: c.pointer[Piece], st
     return rules.actions[number] if first < rules.range_count and rules.ranges[first].start < end else PARSE
 
 
+@c.cfunc
+@c.inline
+@c.nogil
+def add_segment(out: c.pointer[Buffer], whole: c.pointer[Piece], start: u32, end: u32, edges: u32) -> c.int:
+    add_slice(out, whole, start, end, edges)
+    if start < end and whole.origin != c.NULL:
+        (c.cast(c.pointer[Piece], out.data + out.size) - 1).segment = whole.origin[start].start
+    return 0
+
+
 @c.final
 @c.cclass
 class Finder:
@@ -170,12 +180,12 @@ class Finder:
                 end = max(end, done)
             while flags & RSTRIP and self.step_on(piece, end, SPACE_CLASS) > end:
                 end = self.step_on(piece, end, SPACE_CLASS)
-            add_slice(out, piece, done, start, edges | TAIL)
+            add_segment(out, piece, done, start, edges | TAIL)
             if start < end:
                 add_slice(out, piece, start, end, HEAD | TAIL)
                 (c.cast(c.pointer[Piece], out.data + out.size) - 1).token = self.tokens[number].id
             done, edges = end, HEAD
-        return add_slice(out, piece, done, piece.size, edges | piece.edges & TAIL)
+        return add_segment(out, piece, done, piece.size, edges | piece.edges & TAIL)
 
     @c.cfunc
     @c.nogil

@@ -4,8 +4,8 @@ import cython as c
 from cython.cimports.cpython.buffer import PyBuffer_FillInfo
 from cython.cimports.cpython.ref import Py_DECREF
 from cython.cimports.libc.stdint import uint64_t as u64
+from cython.cimports.libc.stdlib import calloc
 from cython.cimports.libc.string import memset
-from cython.cimports.machine import posix_memalign
 
 from tokmill.engine.native.memory import (
     HUGE_PAGE,
@@ -27,13 +27,14 @@ class Block:
     """Owns a buffer, and lends it to `memoryview` and NumPy."""
 
     buffer: Buffer
+    start: c.p_uchar
 
     def __dealloc__(self) -> None:
         release(c.address(self.buffer))
 
     def __getbuffer__(self, view: c.pointer[c.Py_buffer], flags: c.int):  # type: ignore[no-untyped-def]
         Py_DECREF(view.obj)  # Cython has put None there, which the next call overwrites
-        PyBuffer_FillInfo(view, self, self.buffer.data, self.buffer.size, 0, flags)
+        PyBuffer_FillInfo(view, self, self.start, self.buffer.size, 0, flags)
 
 
 @c.cfunc
@@ -41,29 +42,32 @@ def take_block(buffer: c.pointer[Buffer]) -> Block:
     """Moves a buffer's content into a block, and leaves the buffer empty."""
     block: Block = Block.__new__(Block)
     resize(buffer, buffer.size)
-    block.buffer = buffer[0]
+    block.buffer, block.start = buffer[0], buffer.data
     memset(buffer, 0, c.sizeof(Buffer))
     return block
 
 
 @c.cfunc
 @c.nogil
-def allocate_aligned(buffer: c.pointer[Buffer], size: c.size_t) -> c.int:
-    """Fills an empty buffer with untouched memory that starts at a cache line or, if it is large, at a huge page."""
-    data: c.p_void = c.NULL
+def allocate_zeros(buffer: c.pointer[Buffer], size: c.size_t) -> c.p_uchar:
+    """Fills an empty buffer, and returns its first cache line or, if it is large, its first huge page.
+
+    Large blocks come untouched from the system, so a page costs nothing until it is used.
+    """
     alignment: c.size_t = HUGE_PAGE if size >= HUGE_PAGE // 2 else 64
-    capacity: c.size_t = (size + SLACK + alignment - 1) & ~(alignment - 1)
-    if posix_memalign(c.address(data), alignment, capacity):
+    rounded: c.size_t = (size + alignment - 1) & ~(alignment - 1)
+    buffer.data = c.cast(c.p_uchar, calloc(rounded + alignment + SLACK, 1))
+    if buffer.data == c.NULL:
         out_of_memory()
-    prefer_huge_pages(data, capacity)
-    buffer.data, buffer.size, buffer.capacity = c.cast(c.p_uchar, data), size, size
-    return 0
+    start: c.p_uchar = buffer.data + (-c.cast(c.size_t, buffer.data) & alignment - 1)
+    prefer_huge_pages(start, rounded)
+    buffer.size = buffer.capacity = size
+    return start
 
 
 def zeroed_block(size: c.size_t) -> Block:
     block: Block = Block.__new__(Block)
-    allocate_aligned(c.address(block.buffer), size)
-    memset(block.buffer.data, 0, size + SLACK)
+    block.start = allocate_zeros(c.address(block.buffer), size)
     return block
 
 

@@ -11,8 +11,8 @@ from tokmill.engine.native.added import Rules
 from tokmill.engine.native.cutter import BLOCK, find_cuts, long_chunk_end
 from tokmill.engine.native.exact import append_ids, encode_exactly
 from tokmill.engine.native.memo import AS_CHUNK, PADDING, Entry, Key, Run, is_same_text, slot_of
-from tokmill.engine.native.memory import Buffer, extend, load64, reserve
-from tokmill.engine.native.pieces import HEAD, NONE, TAIL, Piece
+from tokmill.engine.native.memory import Buffer, load64, reserve
+from tokmill.engine.native.pieces import TAIL, Piece, new_piece
 from tokmill.engine.native.pipeline import FIRST, Flow, Worker, restart, track_origins
 
 HITS_IN_A_ROUND = c.declare(c.const[c.size_t], 8192)
@@ -70,9 +70,9 @@ def find_twin(runs: c.pointer[Run], i: c.size_t, seen: c.pointer[u16]) -> c.size
     """A new word tends to come again at once. `seen` is a small table of hints, none of which is trusted."""
     hint: c.size_t = seen[runs[i].slot & 1023]
     first: c.pointer[Run] = runs + min(hint, i)
-    if ((first.low ^ runs[i].low) | (first.high ^ runs[i].high) | (hint >= i)) == 0 and first.kind and runs[i].kind:
-        if first.ids == c.NULL and first.twin == hint and is_same_text(first.text, runs[i].text, first.size):
-            return hint
+    is_alike: c.bint = (first.low ^ runs[i].low) | (first.high ^ runs[i].high) | (hint >= i) | (first.kind == 0) == 0
+    if is_alike and first.ids == c.NULL and first.twin == hint and is_same_text(first.text, runs[i].text, first.size):
+        return hint
     seen[runs[i].slot & 1023] = i
     return i
 
@@ -97,9 +97,7 @@ def resolve_misses(worker: Worker, runs: c.pointer[Run], count: c.size_t, rules:
             continue
         runs[i].twin, runs[i].count = find_twin(runs, i, worker.desk.seen), 0
         if runs[i].twin == i:
-            piece: c.pointer[Piece] = c.cast(c.pointer[Piece], extend(c.address(flow.pieces), c.sizeof(Piece)))
-            piece.text, piece.size, piece.origin, piece.token = runs[i].text, runs[i].size, c.NULL, NONE
-            piece.owner, piece.edges = i, runs[i].owner & (HEAD | TAIL)
+            piece: c.pointer[Piece] = new_piece(c.address(flow.pieces), runs[i].text, runs[i].size, i, runs[i].owner)
             if runs[i].owner & FIRST:
                 track_origins(piece, c.address(flow.scratch))
     if flow.pieces.size:

@@ -43,7 +43,8 @@ class Encoder:
             raise AttributeError("A tokenizer is immutable.")
         self.pipeline, self.policies, self.idle = Pipeline(tables), {}, []
         self.default = self.policy("error" if special is None else special)
-        self.ready = Worker(self.pipeline)
+        if tables["seeds"][0]:  # seeding is part of loading, so that the first call is as quick as any
+            self.ready = Worker(self.pipeline)
 
     @c.cfunc
     @c.final
@@ -103,7 +104,7 @@ class Encoder:
     @c.final
     @c.inline
     def marker(self, role: str, wanted: c.bint) -> u32:
-        return explaining.role_id(self.pipeline.tables, role) if wanted else NONE
+        return c.cast(u32, explaining.role_id(self.pipeline.tables, role)) if wanted else NONE
 
     def encode(self, text: object, *, bos: c.bint = False, eos: c.bint = False, special: object = None) -> list:
         """The ids of a text. It adds the start and end markers only if asked to."""
@@ -220,4 +221,4 @@ class Encoder:
         return split_chunks(self.pipeline, data, bounds, bytes(edges))  # type: ignore[call-overload]
 
     def _seeds(self) -> tuple:
-        return self.ready.memo.seeds()
+        return self.take_worker().memo.seeds()

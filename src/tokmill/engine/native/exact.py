@@ -2,6 +2,7 @@
 
 import cython as c
 from cython.cimports.libc.stdint import uint32_t as u32
+from cython.cimports.libc.string import memmove
 from cython.cimports.machine import unlikely
 
 from tokmill.engine.native.added import Rules, refuse_token
@@ -23,19 +24,27 @@ def append_ids(out: c.pointer[Buffer], ids: c.pointer[u32], count: c.size_t) -> 
 
 
 @c.cfunc
+@c.inline
 @c.nogil
-def guard(worker: Worker, run: c.pointer[Run], rules: c.pointer[Rules]) -> c.int:
-    """Returns 1 if the ids depend on the policy, and then makes them obey it. Such ids are never remembered."""
-    found: c.int = 0
+@c.exceptval(check=False)
+def holds_any(ids: c.pointer[u32], count: u32, marks: c.p_uchar) -> c.bint:
+    """NONE counts as marked. `marks` may be NULL."""
+    found: u32 = 0
     i: u32
-    for i in range(run.count):
-        found |= 1 if run.ids[i] == NONE else worker.pipeline.guarded[run.ids[i]]
-    if found:
-        worker.pipeline.model.solve_one(run, rules.banned, c.address(worker.desk.inner.scratch))
-        for i in range(run.count):
-            if run.ids[i] == NONE:
-                refuse_token(NONE, c.NULL, 0)
+    for i in range(count):
+        found |= 1 if ids[i] == NONE else 0 if marks == c.NULL else marks[ids[i]]
     return found
+
+
+@c.cfunc
+@c.nogil
+def obey(worker: Worker, run: c.pointer[Run], rules: c.pointer[Rules]) -> c.int:
+    """Makes ids that depend on the policy obey it. They must never be remembered."""
+    if holds_any(run.ids, run.count, rules.banned):
+        worker.pipeline.model.solve_one(run, rules.banned, c.address(worker.desk.inner.scratch))
+    if holds_any(run.ids, run.count, c.NULL):
+        refuse_token(NONE, c.NULL, 0)
+    return 0
 
 
 @c.cfunc
@@ -49,9 +58,10 @@ def encode_directly(worker: Worker, piece: c.pointer[Piece], chunk: c.pointer[Ru
     worker.pipeline.model.encode(piece.text, piece.size, c.address(tokens), c.address(worker.desk.inner.scratch))
     run = c.declare(Run)
     run.text, run.size, run.ids, run.count = piece.text, piece.size, tokens.ids, tokens.count
-    if worker.pipeline.is_guarded and unlikely(guard(worker, c.address(run), rules)):
+    if worker.pipeline.is_guarded and unlikely(holds_any(run.ids, run.count, worker.pipeline.guarded)):
+        obey(worker, c.address(run), rules)
         chunk.kind = 0
-        copy_roughly(tokens.ids, run.ids, 4 * run.count)
+        memmove(tokens.ids, run.ids, 4 * run.count)
     found.size += 4 * run.count
     chunk.count += run.count
     return 0
@@ -83,7 +93,8 @@ def encode_runs(
     worker.pipeline.model.solve(unknown, missed, c.address(worker.desk.inner.scratch))
     for i in range(missed):
         run = unknown[i]
-        if worker.pipeline.is_guarded and unlikely(guard(worker, run, rules)):
+        if worker.pipeline.is_guarded and unlikely(holds_any(run.ids, run.count, worker.pipeline.guarded)):
+            obey(worker, run, rules)
             chunks[run.owner].kind = 0
         elif run.kind:
             worker.memo.remember(run)

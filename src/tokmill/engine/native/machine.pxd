@@ -22,9 +22,6 @@ cdef extern from "sys/mman.h" nogil:
     int madvise(void*, size_t, int)
     enum: HUGE_PAGES "14"  # Linux's MADV_HUGEPAGE. Other systems refuse the number, which does no harm.
 
-cdef extern from "stdlib.h" nogil:
-    int posix_memalign(void**, size_t, size_t)
-
 cdef extern from "Python.h":
     bint is_ascii_string "PyUnicode_IS_ASCII"(object)
     PyObject** items_of "PySequence_Fast_ITEMS"(object)

@@ -11,7 +11,7 @@ from cython.cimports.libc.stdint import uint64_t as u64
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.machine import prefetch
 
-from tokmill.engine.native.blocks import allocate_aligned
+from tokmill.engine.native.blocks import allocate_zeros
 from tokmill.engine.native.memory import MIX, MIX2, Buffer, load64, release
 
 MEMO_BITS = c.declare(c.const[u32], 18)
@@ -114,6 +114,7 @@ class Memo:
     table: Buffer
     ring: Buffer
     entries: c.pointer[Entry]
+    records: c.p_uchar
     head: u64  # positions only grow, so that an overwritten record is known by its position
     limit: u64  # this round writes up to here, so records before `limit - RING_SIZE` are gone
 
@@ -126,9 +127,8 @@ class Memo:
     @c.exceptval(-1)
     def open(self, slots: c.pointer[u32], seeds: c.pointer[Entry], count: c.size_t) -> c.int:
         i: c.size_t
-        allocate_aligned(c.address(self.table), c.sizeof(Entry) << MEMO_BITS)
-        allocate_aligned(c.address(self.ring), RING_SIZE + 4 * MOST_IDS + LONGEST_KEY)
-        self.entries = c.cast(c.pointer[Entry], memset(self.table.data, 0, self.table.size))
+        self.entries = c.cast(c.pointer[Entry], allocate_zeros(c.address(self.table), c.sizeof(Entry) << MEMO_BITS))
+        self.records = allocate_zeros(c.address(self.ring), RING_SIZE + 4 * MOST_IDS + LONGEST_KEY)
         for i in range(count):
             self.entries[slots[i]] = seeds[i]
         return 0
@@ -193,7 +193,7 @@ class Memo:
         if home.high & INLINE:
             run.ids, run.count = c.cast(c.pointer[u32], memcpy(run.few, home.ids, 16)), home.high >> 61
         elif load64(home.ids) + RING_SIZE >= self.limit:
-            run.ids = c.cast(c.pointer[u32], self.ring.data + (load64(home.ids) & RING_SIZE - 1))
+            run.ids = c.cast(c.pointer[u32], self.records + (load64(home.ids) & RING_SIZE - 1))
             run.count = home.ids[2]
             prefetch(run.ids)
             prefetch(c.cast(c.p_uchar, run.ids + run.count) + run.size)
@@ -227,7 +227,7 @@ class Memo:
             return
         size: u64 = (4 * run.count + run.size + 3) & ~3
         if run.count <= MOST_IDS and self.head + size + 128 <= self.limit:
-            record: c.pointer[u8] = self.ring.data + (self.head & RING_SIZE - 1)
+            record: c.pointer[u8] = self.records + (self.head & RING_SIZE - 1)
             copy_roughly(record, run.ids, 4 * run.count)
             copy_roughly(record + 4 * run.count, run.text, run.size)
             entry.low, entry.high, entry.ids[2] = run.low, run.high | run.kind, run.count

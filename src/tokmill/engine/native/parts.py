@@ -8,7 +8,7 @@ from tokmill.engine.native.added import Rules
 from tokmill.engine.native.chunks import encode_segment
 from tokmill.engine.native.cutter import is_cut
 from tokmill.engine.native.memory import Buffer, extend
-from tokmill.engine.native.pieces import HEAD, NONE, TAIL, Piece, check_piece_size
+from tokmill.engine.native.pieces import HEAD, NONE, TAIL, Piece, check_piece_size, new_piece
 from tokmill.engine.native.pipeline import FIRST, Flow, Pipeline, Worker, piece_count, pieces_in, restart, track_origins
 from tokmill.engine.native.text import UTF8, Source, append_utf8, unit_at
 from tokmill.engine.native.utf8 import write_point
@@ -96,9 +96,8 @@ def open_part(
     check_piece_size(end - start)
     append_utf8(source, start, end, c.address(worker.desk.text))
     check_piece_size(worker.desk.text.size)
-    piece: c.pointer[Piece] = c.cast(c.pointer[Piece], extend(c.address(flow.pieces), c.sizeof(Piece)))
-    piece.text, piece.size, piece.origin, piece.token = worker.desk.text.data, worker.desk.text.size, c.NULL, NONE
-    piece.owner, piece.edges = 0, (HEAD if start == 0 else 0) | (TAIL if end == source.length else 0)
+    edges: u32 = (HEAD if start == 0 else 0) | (TAIL if end == source.length else 0)
+    piece: c.pointer[Piece] = new_piece(c.address(flow.pieces), worker.desk.text.data, worker.desk.text.size, 0, edges)
     if aligned or rules.ranges != c.NULL or worker.pipeline.outer_needs_origins:
         track_origins(piece, c.address(flow.scratch))
     return worker.pipeline.run_outer(flow, rules)

@@ -17,8 +17,8 @@ MAX_PIECE = c.declare(c.const[c.size_t], 1 << 30)  # bytes
 Origin = c.struct(start=u32, end=u32)
 # `text` is valid UTF-8 that no stage may change, with SLACK readable bytes after it. `origin` has an item for each
 # byte, or is NULL when nobody asks. `owner` numbers the chunk. `token` is NONE, or the id of the added token that this
-# piece is: stages pass such a piece on as it is.
-Piece = c.struct(text=c.p_uchar, origin=c.pointer[Origin], size=u32, owner=u32, edges=u32, token=u32)
+# piece is: stages pass such a piece on as it is. `segment` is the origin of the stretch between added tokens that it is from.
+Piece = c.struct(text=c.p_uchar, origin=c.pointer[Origin], size=u32, owner=u32, token=u32, segment=u32, edges=u32)
 # One thread's scratch: the arena holds rewritten text until its block is done, and a stage may use `spare` as it likes.
 Scratch = c.struct(arena=Arena, spare=Buffer[2])
 
@@ -72,3 +72,13 @@ def check_piece_size(size: c.size_t) -> c.int:
                 f"A text has over {MAX_PIECE:,} bytes that must be read as one. Split it into smaller texts."
             )
     return 0
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+def new_piece(out: c.pointer[Buffer], text: c.p_uchar, size: u32, owner: u32, edges: u32) -> c.pointer[Piece]:
+    piece: c.pointer[Piece] = c.cast(c.pointer[Piece], extend(out, c.sizeof(Piece)))
+    piece.text, piece.size, piece.origin, piece.segment = text, size, c.NULL, 0
+    piece.owner, piece.edges, piece.token = owner, edges & (HEAD | TAIL), NONE
+    return piece

@@ -7,7 +7,7 @@ from cython.cimports.libc.string import memcpy
 
 from tokmill.engine.native.jobs import Job
 from tokmill.engine.native.memory import Buffer, allocate, extend, release
-from tokmill.engine.native.pieces import HEAD, NONE, TAIL, Piece, Stage, check_piece_size
+from tokmill.engine.native.pieces import Piece, Stage, check_piece_size, new_piece
 from tokmill.engine.native.pipeline import (
     FIRST,
     Flow,
@@ -45,14 +45,9 @@ class Probe:
     def add(self, text: c.p_uchar, size: c.size_t, owner: u32, edges: u32) -> c.int:
         if size:
             check_piece_size(size)
-            piece: c.pointer[Piece] = c.cast(c.pointer[Piece], extend(c.address(self.flow.pieces), c.sizeof(Piece)))
-            piece.text = c.cast(c.p_uchar, memcpy(allocate(c.address(self.flow.scratch.arena), size), text, size))
-            piece.size, piece.origin, piece.token, piece.owner, piece.edges = (
-                size,
-                c.NULL,
-                NONE,
-                owner,
-                edges & (HEAD | TAIL),
+            copy: c.p_void = memcpy(allocate(c.address(self.flow.scratch.arena), size), text, size)
+            piece: c.pointer[Piece] = new_piece(
+                c.address(self.flow.pieces), c.cast(c.p_uchar, copy), size, owner, edges
             )
             if edges & FIRST:
                 track_origins(piece, c.address(self.flow.scratch))

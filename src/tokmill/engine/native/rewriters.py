@@ -106,7 +106,7 @@ class Replacer(Inserter):
         count: c.size_t = scratch.spare[0].size // c.sizeof(Match)
         size: c.size_t = piece.size + count * self.size
         nowhere = c.declare(Origin)
-        nowhere.start = nowhere.end = 0
+        nowhere.start = nowhere.end = piece.segment
         done: u32 = 0
         i: c.size_t
         for i in range(count):

@@ -5,6 +5,7 @@ from cython.cimports.libc.stdint import uint32_t as u32
 from cython.cimports.machine import untrack
 
 from tokmill.engine.native.added import Refusal, Rules, refuse_token
+from tokmill.engine.native.exact import holds_any
 from tokmill.engine.native.lists import shared_int
 from tokmill.engine.native.memory import Buffer, extend, reserve
 from tokmill.engine.native.models.model import Tokens
@@ -38,8 +39,11 @@ def align_piece(
     worker.desk.found.size = 0
     tokens = c.declare(Tokens)
     tokens.ids = c.cast(c.pointer[u32], reserve(c.address(worker.desk.found), 8 * room))
-    tokens.ends, tokens.banned, tokens.count = tokens.ids + room, rules.banned, 0
+    tokens.ends, tokens.banned, tokens.count = tokens.ids + room, c.NULL, 0
     worker.pipeline.model.encode(piece.text, piece.size, c.address(tokens), c.address(worker.desk.outer.scratch))
+    if rules.banned != c.NULL and holds_any(tokens.ids, tokens.count, rules.banned):
+        tokens.banned, tokens.count = rules.banned, 0
+        worker.pipeline.model.encode(piece.text, piece.size, c.address(tokens), c.address(worker.desk.outer.scratch))
     start: u32 = 0
     i: u32
     for i in range(tokens.count):

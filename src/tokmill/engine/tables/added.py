@@ -7,6 +7,7 @@ from tokmill.engine import compiled
 from tokmill.engine.tables.packing import point_map, words
 from tokmill.engine.tables.stages import build_stages
 from tokmill.engine.tables.trie import build_search_trie
+from tokmill.errors import UnsupportedError
 from tokmill.spec import AddedToken, Spec
 from tokmill.unicode.classes import ranges
 
@@ -15,7 +16,13 @@ def normalized_texts(spec: Spec) -> dict[int, str]:
     """What the normalizers make of each token that is matched after them."""
     tokens = [token for token in spec.added if token.normalized and spec.normalizers]
     stages = [stage for normalizer in spec.normalizers for stage in build_stages(normalizer)] if tokens else []
-    return {token.id: compiled("encoder").rewrite(stages, token.text)[0] for token in tokens}
+    texts = {token.id: compiled("encoder").rewrite(stages, token.text)[0] for token in tokens}
+    for token in tokens:
+        if token.text and not texts[token.id]:  # the reference then finds it between every two characters
+            raise UnsupportedError(
+                f"The normalizer deletes all of the added token {token.text!r}. Set its normalized flag to false."
+            )
+    return texts
 
 
 def _classes() -> dict[str, Any]:

@@ -10,7 +10,7 @@
 """
 
 from array import array
-from itertools import pairwise
+from operator import lt
 from typing import Any
 
 from tokmill.engine import compiled
@@ -20,7 +20,7 @@ from tokmill.errors import LimitError, UnsupportedError, VocabularyError
 from tokmill.spec import BPE, MAX_IDS
 
 Tables = dict[str, Any]
-Merges = dict[tuple[int, int], int]
+Merges = dict[int, int]
 _LONGEST_AFFIX = 64
 
 
@@ -30,14 +30,13 @@ def _listed_merges(model: BPE, tables: Tables) -> Merges:
     if len(merges) > MAX_IDS:
         raise LimitError(f"This vocabulary has {len(merges):,} merges, and the limit is {MAX_IDS:,}.")
     try:
-        pairs = [(vocab[left], vocab[right]) for left, right in merges]
-        products = [vocab[left + right[skip:]] for left, right in merges]
+        pairs, products = compiled("builder").number_merges(merges, vocab, skip)
     except KeyError as error:
         raise VocabularyError(
             f"A merge needs the token {error.args[0]!r}, which is not in the vocabulary. "
             "Check that the merges and the vocabulary come from the same tokenizer."
         ) from None
-    if all(first < second for first, second in pairwise(products)):
+    if all(map(lt, products, products[1:])):
         return dict(zip(pairs, products, strict=True))
     tables |= {"ranks": words([NONE, *range(len(merges))]), "products": words(products)}
     return dict(zip(pairs, range(len(merges)), strict=True))
@@ -73,19 +72,14 @@ def _add_merges(model: BPE, ids: dict[bytes, int], size: int, tables: Tables) ->
     return pairs, unmade if model.ignore_merges else []
 
 
-def _characters(ids: dict[bytes, int]) -> dict[str, int]:
-    short = ((token.decode(errors="replace"), token, id) for token, id in ids.items() if len(token) <= 4)
-    return {text: id for text, token, id in short if len(text) == 1 and text.encode() == token}
-
-
 def _spelling(model: BPE, ids: dict[bytes, int], pairs: Any, first_ranks: Any, tables: Tables) -> Tables:
     fallback = byte_tokens(model.vocab, model.byte_fallback)
     by_byte = [ids.get(bytes([byte]), fallback[byte]) for byte in range(256)]
     by_point = array("I", [NONE]) * 0x10000
-    for text, id in _characters(ids).items():
-        peak = pairs.peak(text.encode(), id) if tables["byte_level"] and not text.isascii() else -1
-        if ord(text) < 0x10000 and peak is not None and peak < first_ranks[id]:
-            by_point[ord(text)] = id
+    for token, id in compiled("builder").single_characters(ids).items():
+        peak = pairs.peak(token, id) if tables["byte_level"] and len(token) > 1 else -1
+        if len(token) < 4 and peak is not None and peak < first_ranks[id]:
+            by_point[ord(token.decode())] = id
     for atom in model.atoms:
         by_byte[atom.encode()[0]] = NONE
         by_point[min(ord(atom[0]), 0xFFFF)] = NONE
@@ -104,9 +98,10 @@ def _joins(model: BPE, ids: dict[bytes, int], first_ranks: Any, tables: Tables) 
     compiled("builder").mark_joins(list(ids), whole, 64 - bits, loose)
     if tables["byte_level"]:
         missing = [byte for byte in range(256) if bytes([byte]) not in ids]
+        is_safe = not any(0x80 <= byte < 0xC0 for byte in missing)
+        missing = missing if is_safe else []
         for bit in (pair for gone in missing for byte in range(256) for pair in (gone << 8 | byte, byte << 8 | gone)):
             loose[bit >> 3] |= 1 << (bit & 7)
-        is_safe = not any(0x80 <= byte < 0xC0 for byte in missing)
     elif model.byte_fallback:
         is_safe = all(id != NONE and first_ranks[id] == NONE for id in byte_tokens(model.vocab, True))
     else:

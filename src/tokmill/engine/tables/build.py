@@ -7,14 +7,14 @@ from typing import Any
 
 import msgspec
 
-from tokmill.bytelevel import unspell
+from tokmill.bytelevel import ALPHABET
 from tokmill.engine import compiled
 from tokmill.engine.image import make_image
 from tokmill.engine.tables.added import build_added, normalized_texts
 from tokmill.engine.tables.bpe import build_bpe
 from tokmill.engine.tables.decoder import build_decoder
 from tokmill.engine.tables.models import build_unigram, build_word_level, build_word_piece
-from tokmill.engine.tables.packing import NONE, words
+from tokmill.engine.tables.packing import NONE
 from tokmill.engine.tables.plan import FindAdded, Match, Plan, plan
 from tokmill.engine.tables.proof import prove
 from tokmill.engine.tables.seeds import build_seeds
@@ -40,8 +40,11 @@ def _serialise(spec: Spec) -> bytes:
 
 def _matchable(spec: Spec, vocab: dict[str, int], byte_level: bool) -> dict[bytes, int]:
     """The tokens that text can match, by the bytes that the model sees."""
-    ids: dict[Any, int] = dict(zip(map(unspell if byte_level else str.encode, vocab), vocab.values(), strict=True))
-    for key in (None, b"", *(token.encode() for token in getattr(spec.model, "inert", ()))):
+    if byte_level:
+        ids = compiled("builder").unspell_all(vocab, ALPHABET)
+    else:
+        ids = dict(zip(map(str.encode, vocab), vocab.values(), strict=True))
+    for key in (b"", *(token.encode() for token in getattr(spec.model, "inert", ()))):
         ids.pop(key, None)
     return ids
 
@@ -89,15 +92,15 @@ def _lengths(spec: Spec, planned: Plan, ids: dict[bytes, int], tables: Tables) -
     only_splits = planned.byte_level and all(isinstance(step, Match) for step in planned.steps)
     if not only_splits or tables["strips"] or tables["is_guarded"] or tables["model"]["unknown"] != NONE:
         return {}
-    lengths = [0] * tables["size"]
-    for token, id in (*ids.items(), *((token.text.encode(), token.id) for token in spec.added)):
-        lengths[id] = len(token)
-    return {"lengths": words(lengths)}
+    lengths = memoryview(compiled("builder").token_lengths(ids, tables["size"])).cast("I")
+    for token in spec.added:
+        lengths[token.id] = len(token.text.encode())
+    return {"lengths": lengths}
 
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """A vocabulary is hundreds of thousands of new objects and no cycles, which the collector would visit many times."""
+    """A vocabulary is a great many new objects with no cycles, which the collector would visit again and again."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -108,8 +111,8 @@ def collector_paused() -> Iterator[None]:
 
 
 @collector_paused()
-def build_tables(spec: Spec, fast: bool = True) -> Tables:
-    """Without `fast`, no cut rule is on, and the exact path runs alone."""
+def build_tables(spec: Spec, fast: bool = True, seeded: bool = False) -> Tables:
+    """Without `fast`, no cut rule is on, and the exact path runs alone. Seeds pay only for tables that are cached."""
     serialised, vocab = _serialise(spec), spec.model.vocab
     check_spec(spec, vocab)
     tokens, planned, normalized = spec.tokens(), plan(spec), normalized_texts(spec)
@@ -121,6 +124,6 @@ def build_tables(spec: Spec, fast: bool = True) -> Tables:
     role_ids = {role: tables["added"].get(token, vocab.get(token)) for role, token in resolve_roles(spec).items()}
     tables["role_ids"] = {role: id for role, id in role_ids.items() if id is not None}
     tables["roles"] = {role: tokens[id] for role, id in tables["role_ids"].items()}
-    tables["seeds"] = build_seeds(spec, ids, planned.byte_level, tables)
+    tables["seeds"] = build_seeds(spec, ids, planned.byte_level, tables) if seeded else [b"", b""]
     tables["decoder"] = build_decoder(spec, tokens, normalized)
     return make_image(tables)

@@ -3,8 +3,7 @@
 The words go through the encoder itself, so whatever is chosen here, no id can change.
 """
 
-from array import array
-from itertools import accumulate, islice
+from itertools import islice
 from typing import Any
 
 from tokmill.engine import compiled
@@ -17,7 +16,7 @@ _MOST = 1 << 17  # half of the memo; tokens come in order of frequency
 
 def _words(spec: Spec, tokens: list[bytes], byte_level: bool) -> list[bytes]:
     if byte_level:
-        return [token for token in tokens if token.isascii() or token.decode(errors="ignore").encode() == token]
+        return tokens
     if isinstance(spec.model, WordPiece | WordLevel):
         return [b" " + token for token in tokens if not token.startswith(b"##")]
     return [token.replace("▁".encode(), b" ") for token in tokens]
@@ -27,10 +26,9 @@ def build_seeds(spec: Spec, ids: dict[bytes, int], byte_level: bool, tables: dic
     may_refuse = tables["model"]["unknown"] == NONE and tables["is_guarded"]
     if tables["outer"] or not tables["rules"] or may_refuse or not ids:
         return [b"", b""]
-    texts = [word for word in _words(spec, list(islice(ids, _MOST)), byte_level) if len(word) <= _LONGEST]
+    data, bounds = compiled("builder").short_texts(_words(spec, list(islice(ids, _MOST)), byte_level), _LONGEST)
     encoder = compiled("encoder").Encoder(
         tables | {"edges": 0, "early": None, "late": None, "seeds": [b"", b""]}, "text"
     )
-    bounds = array("q", accumulate(map(len, texts), initial=0))
-    encoder._encode_all(b"".join(texts), bounds, False, False, encoder.policy(), 1, True)
+    encoder._encode_all(data, bounds, False, False, encoder.policy(), 1, True)
     return list(encoder._seeds())

@@ -18,7 +18,7 @@ _JOINED = {"merged_with_previous": [(0, 1)], "merged_with_next": [(1, 0)], "cont
 
 
 def _word_starts(automaton: Automaton, plane: bytes) -> bytes:
-    """For each two ASCII characters: whether they and any small letters after them are one match, at a cut or an end."""
+    """For each two ASCII characters: whether they and any small letters that follow are always one match."""
     steps, letters = automaton.steps, set(plane[97:123])
     whole = {state for state, row in enumerate(steps) if row[0] & row[1] & 1}
     while (kept := {state for state in whole if all(steps[state][kind] >> 1 in whole for kind in letters)}) != whole:
@@ -80,7 +80,7 @@ def _sees_end(automaton: Automaton | None) -> bool:
 
 def edges_that_matter(steps: Sequence[Step]) -> int:
     """The first splitter gives each piece both edges, so only the steps up to it can tell a cut from an end."""
-    edges = FIRST if needs_origins(steps) else 0
+    edges = FIRST | HEAD if needs_origins(steps) else 0
     for step in steps:
         match step:
             case Match():

@@ -4,5 +4,21 @@
 
 from tokmill.engine.native.building.merges import PairTable, mark_joins
 from tokmill.engine.native.building.tries import lay_out_trie
+from tokmill.engine.native.building.vocabulary import (
+    number_merges,
+    short_texts,
+    single_characters,
+    token_lengths,
+    unspell_all,
+)
 
-__all__ = ["PairTable", "lay_out_trie", "mark_joins"]
+__all__ = [
+    "PairTable",
+    "lay_out_trie",
+    "mark_joins",
+    "number_merges",
+    "short_texts",
+    "single_characters",
+    "token_lengths",
+    "unspell_all",
+]

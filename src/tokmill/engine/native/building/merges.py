@@ -33,7 +33,7 @@ COLLISIONS = "This vocabulary's merges collide far more often than chance allows
 @c.final
 @c.cclass
 class PairTable:
-    """Writes "pairs", "pilots" and "shift" into the tables, whose "units" and any "ranks" and "products" are there already."""
+    """Writes "pairs", "pilots" and "shift" into tables that have their "units", and any "ranks" and "products"."""
 
     tables: dict
     pairs: Pairs
@@ -146,9 +146,10 @@ class PairTable:
         return 1 if second == count else 2 if self.row.links[second].after == count else 3
 
     def add(self, merges: dict) -> None:
-        """Takes {(left, right): number}."""
-        for (left, right), number in merges.items():
-            self.insert(left, right, number)
+        """Takes {left << 21 | right: number}."""
+        key: u64
+        for key, number in merges.items():
+            self.insert(key >> 21, key & NONE, number)
 
     def derive(self, ids: dict) -> tuple:
         """Adds the last merge of each token's own encoding, as no other can ever make that token.

@@ -1,0 +1,96 @@
+"""Passes over a whole vocabulary, which in plain Python would take most of a first load."""
+
+import cython as c
+from cython.cimports.libc.stdint import int64_t as i64
+from cython.cimports.libc.stdint import uint8_t as u8
+from cython.cimports.libc.stdint import uint32_t as u32
+from cython.cimports.libc.string import memcmp, memcpy
+
+from tokmill.engine.native.memory import address_of
+from tokmill.engine.native.utf8 import read_point, width, write_point
+
+
+@c.cfunc
+@c.exceptval(check=False)
+def count_characters(text: c.p_uchar, size: c.size_t) -> c.size_t:
+    """0 unless the bytes are valid UTF-8, which is so if each character is written back as it was read."""
+    stop: c.p_uchar = text + size
+    again = c.declare(u8[4])
+    count: c.size_t = 0
+    point: u32 = 0
+    while text < stop:
+        length: u32 = width(text[0])
+        if text + length > stop or 0x80 <= text[0] < 0xC0:
+            return 0
+        read_point(text, c.address(point))
+        if point > 0x10FFFF or point >> 11 == 0x1B or write_point(again, point) - again != length:
+            return 0
+        if memcmp(again, text, length):
+            return 0
+        count, text = count + 1, text + length
+    return count
+
+
+def unspell_all(vocab: dict, alphabet: str) -> dict:
+    """A byte-level vocabulary by its tokens' bytes, less any token with a character outside the alphabet."""
+    byte_of = c.declare(c.int[512])
+    room = bytearray(max(map(len, vocab), default=0))
+    out: c.p_uchar = c.cast(c.p_uchar, address_of(room))
+    ids: dict = {}
+    token: str
+    character: c.Py_UCS4
+    for point in range(512):
+        byte_of[point] = alphabet.find(chr(point))
+    for token, id in vocab.items():
+        size: c.size_t = 0
+        for character in token:
+            byte: c.int = byte_of[min(c.cast(u32, character), 511)]
+            if byte < 0:
+                break
+            out[size], size = byte, size + 1
+        else:
+            ids[out[:size]] = id
+    return ids
+
+
+def single_characters(ids: dict) -> dict:
+    """The tokens that are one character."""
+    token: bytes
+    return {token: id for token, id in ids.items() if len(token) <= 4 and count_characters(token, len(token)) == 1}
+
+
+def token_lengths(ids: dict, size: c.size_t) -> bytearray:
+    """uint32, by id."""
+    result = bytearray(4 * size)
+    lengths: c.pointer[u32] = c.cast(c.pointer[u32], address_of(result))
+    token: bytes
+    id: c.size_t
+    for token, id in ids.items():
+        if id < size:
+            lengths[id] = len(token)
+    return result
+
+
+def short_texts(tokens: list, longest: c.size_t) -> tuple:
+    """The data and int64 bounds of the tokens that are valid UTF-8, and no longer than `longest`."""
+    data, bounds = bytearray(longest * len(tokens)), bytearray(8 * len(tokens) + 8)
+    out: c.p_uchar = c.cast(c.p_uchar, address_of(data))
+    ends: c.pointer[i64] = c.cast(c.pointer[i64], address_of(bounds))
+    count: c.size_t = 0
+    token: bytes
+    for token in tokens:
+        if len(token) <= longest and count_characters(token, len(token)):
+            memcpy(out + ends[count], c.cast(c.p_char, token), len(token))
+            ends[count + 1], count = ends[count] + len(token), count + 1
+    return data, bounds[: 8 * count + 8]
+
+
+def number_merges(merges: list, vocab: dict, skip: c.Py_ssize_t) -> tuple:
+    """Each merge as left << 21 | right, and its product, for which the right token loses `skip` characters."""
+    pairs, products = [], []
+    left: str
+    right: str
+    for left, right in merges:
+        pairs.append(c.cast(i64, vocab[left]) << 21 | c.cast(i64, vocab[right]))
+        products.append(vocab[left + right[skip:]])
+    return pairs, products

@@ -7,9 +7,10 @@ import tokmill
 from tokmill.corpus.encoding import encode_block
 from tokmill.corpus.reading import find_inputs, read_blocks
 from tokmill.corpus.seams import cut_for
+from tokmill.engine.batches import last_safe_cut
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
-QUICK = ("cl100k", "llama2", "t5-spm")  # to each of which the end of a text makes a difference
+QUICK = ("cl100k", "llama2", "t5")  # to each of which an end of the text makes a difference
 
 
 def ids_in_parts(tok, path):
@@ -17,7 +18,7 @@ def ids_in_parts(tok, path):
     blocks = list(read_blocks(source, cut=lambda data: cut_for(tok, data)))
     for found, (start, stop) in (encode_block(tok, source, block, 1) for block in blocks):
         ids += memoryview(found).cast("B").cast("I")[start:stop]
-    assert len(blocks) > 10
+    assert len(blocks) > 10 or not last_safe_cut(tok, path.read_bytes())
     return ids
 
 

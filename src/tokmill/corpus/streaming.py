@@ -51,9 +51,8 @@ def pack_in_one_pass(job: Job, spans: Sequence[Span], folder: Folder, threads: i
             one.writer = new_writer(draft) if draft else None
         if start:
             tokens = sum(shard.tokens for shards in folder.shards.values() for shard in shards)
-            advance(
-                sum(map(size_of, spans[: start[0]])), tokens + sum(one.writer.tokens for one in series if one.writer)
-            )
+            tokens += sum(one.writer.tokens for one in series if one.writer)
+            advance(sum(map(size_of, spans[: start[0]])), tokens)
         encode_spans(job, spans, start or (0, 0), consume, threads)
         for one in series:
             one.end()

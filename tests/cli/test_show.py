@@ -1,8 +1,11 @@
 import json
 
 import pytest
+from click.testing import CliRunner
 from commands import on_terminal, printed, refusal
 from outside import data, hub
+
+from tokmill.cli import main
 
 MESSAGES = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
 
@@ -57,3 +60,15 @@ def test_a_conversation_has_its_reply_and_end_marker_underlined(content, smol, t
 def test_a_file_that_is_no_conversation_is_refused(content, smol, tmp_path):
     (path := tmp_path / "chat.json").write_text(content)
     assert refusal("show", "-t", smol, "--chat", path).startswith("Error: ")
+
+
+def test_a_template_is_a_file_or_its_text_and_no_reply_gets_one_line_of_warning(tmp_path):
+    (tmp_path / "chat.json").write_text(json.dumps(MESSAGES[:1]))
+    (tmp_path / "plain.jinja").write_text(template := "{{ messages[0].content }}!")
+    for given in (template, str(tmp_path / "plain.jinja")):
+        result = CliRunner().invoke(
+            main, ["show", "-t", "gpt2", "--chat", str(tmp_path / "chat.json"), "--template", given]
+        )
+        assert result.stdout.split()[:2] == ["Hi", "!"]
+        (warning,) = result.stderr.splitlines()
+        assert warning.startswith("Warning: ") and "assistant" in warning

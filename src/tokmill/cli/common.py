@@ -6,6 +6,7 @@ A verb lets a `TokmillError` or an `OSError` rise, and `one_line_errors` prints 
 import functools
 import re
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -122,7 +123,9 @@ def _as_options(message: str, ctx: click.Context) -> str:
 @contextmanager
 def one_line_errors(ctx: click.Context) -> Iterator[None]:
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *where: click.echo(f"Warning: {printable(str(message))}", err=True)
+            yield
     except (click.exceptions.NoArgsIsHelpError, BrokenPipeError):
         raise
     except click.UsageError as error:

@@ -21,7 +21,8 @@ def ids_in(text: str) -> list[int]:
     ids = []
     for word in WORD.finditer(text):
         if not NUMBER.fullmatch(word[0]):
-            raise ArgumentError(f"{word[0][:40]!r} is not an id. Give whole numbers, with spaces or commas between.")
+            problem = f"{word[0][:40]!r}, at position {len(ids)}, is not an id."
+            raise ArgumentError(f"{problem} Give whole numbers, with spaces or commas between.")
         ids.append(int(word[0]))
     return ids
 

@@ -1,5 +1,6 @@
 """`tokmill show`."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -42,10 +43,9 @@ def conversations(path: str, encoding: str | None) -> list[dict[str, Any]]:
     return found
 
 
-def chat_views(
-    toks: dict[str, Tokenizer], path: str, template_path: str | None, encoding: str | None
-) -> Iterator[View]:
-    template = template_path and whole_text(template_path, encoding)
+def chat_views(toks: dict[str, Tokenizer], path: str, template: str | None, encoding: str | None) -> Iterator[View]:
+    if template is not None and os.path.exists(template):
+        template = whole_text(template, encoding)
     for record in conversations(path, encoding):
         for name, tok in toks.items():
             yield show_chat(tok, tok.chat(record["messages"], tools=record.get("tools"), template=template), name)
@@ -77,9 +77,7 @@ def draw(views: Iterator[View]) -> None:
     type=click.Path(),
     help="Draw conversations, from JSON or JSON Lines, with the trained tokens marked.",
 )
-@click.option(
-    "--template", metavar="FILE", type=click.Path(), help="A Jinja chat template, in place of the tokenizer's."
-)
+@click.option("--template", metavar="FILE", type=click.Path(), help="A Jinja chat template's file, text or name.")
 @click.option(
     "--html",
     metavar="[PAGE.html]",

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from tokmill.corpus.inputs import Input
-from tokmill.errors import LimitError, LoadError
+from tokmill.errors import LoadError
 from tokmill.formats import downloads, known
 from tokmill.formats.ranks import parse_ranks
 
@@ -25,9 +25,6 @@ def _read(place: str) -> bytes:
         if place == downloads.url_of(name):
             return downloads.published_file(name)
     if place.startswith(("http://", "https://")):
-        remedy = "Get the file in another way, and pass its path."
-        if len(data := downloads.download(place, remedy)) > downloads.MAX_BYTES:
-            raise LimitError(f"{place} has over {downloads.MAX_BYTES >> 20} MB, the limit for a download. {remedy}")
-        return data
+        return downloads.download(place, "Get the file in another way, and pass its path.")
     with Input(place).open() as file:
         return file.read()

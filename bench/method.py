@@ -27,8 +27,8 @@ from bench.libraries import OURS
 WRONG_AT_MOST = 0.01
 HOPELESSLY_WRONG = 0.1  # on the screen, which is too small to tell 1% from 2%
 SCREEN_STEP = 10
-REACH = 2.0  # for each core: how many times slower than the fastest a peer may screen, and still get a full run
-CLOSE = 1.3  # the same for its first full run
+REACH = 1.7  # how many times slower than the fastest a peer may screen, and still get a full run
+CLOSE = 1.2  # the same for its first full run, and the further ones
 SECONDS_AT_MOST = 900
 OWN_ENVIRONMENT = {"tokenizers-1": WORK / "tokenizers-1"}
 
@@ -182,7 +182,7 @@ class Race:
         if checking:
             standing.wrong = max(standing.wrong if standing.seconds else 0, self.wrong(report, 1))
         standing.seconds.append(report["seconds"])
-        standing.peak = max(standing.peak, report["peak"])
+        standing.peak = report["peak"]  # of the last run, as the first may have had to fill a cache
         return None
 
     def race(self, runs, with_ours=True):
@@ -200,7 +200,7 @@ class Race:
                 continue
             self.turn(peer)
             if self.standings[peer].sets_bar:
-                reach = min(reach, screened[peer] * REACH * self.cell.cores)
+                reach = min(reach, screened[peer] * REACH * math.sqrt(self.cell.cores))  # peers scale unequally
         first = {peer: self.standings[peer].median for peer in screened if self.standings[peer].sets_bar}
         close = [peer for peer in first if first[peer] <= CLOSE * min(first.values())]
         for _, library in itertools.product(range(runs - 1), ours + close):

@@ -169,6 +169,11 @@ def test_what_cannot_work_is_named(tmp_path, stage, change, error, message):
         tokmill.load(small.write(tmp_path, {"tokenizer.json": document}))
 
 
+def test_a_model_that_is_only_a_vocabulary_is_refused():
+    with pytest.raises(UnsupportedError, match="no type"):
+        spec_of({"model": {"vocab": {"a": 0}}})
+
+
 def test_a_frame_with_an_id_outside_the_vocabulary_is_refused(tmp_path):
     document = small.tokenizer_json("bpe") | {"post_processor": {"sep": ["</s>", 999], "cls": ["<s>", 320]}}
     with pytest.raises(LoadError, match="999"):

@@ -110,6 +110,17 @@ def test_an_unknown_token_that_is_not_special_stays_so(tmp_path):
     assert (saved.unk_id, saved.pad_id, dict(saved.specials)) == (1, 0, {})
 
 
+def test_saving_states_no_more_roles_than_a_template_saw(tmp_path, spec):
+    save(replace(spec, roles={"eos": "</s>"}), tmp_path)
+    assert read(locate(tmp_path)).roles == {"eos": "</s>"}
+
+
+def test_a_very_long_token_is_saved():
+    ranks = {b"a" * 2**power: power for power in range(17)}
+    merges = json.loads(tokenizer_json(ranks_spec(ranks, ".+")))["model"]["merges"]
+    assert merges == [["a" * 2**power] * 2 for power in range(16)]
+
+
 def test_an_id_that_the_format_cannot_keep_is_refused(tmp_path):
     with pytest.raises(ArgumentError, match="'<far>' the id 9"):
         save(Spec(Unigram([("a", -1.0)]), added=(AddedToken("<far>", 9),)), tmp_path)

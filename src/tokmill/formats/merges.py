@@ -4,9 +4,11 @@ Wherever a token is made, the merges inside it come in the same order as when it
 each token, the last of its own encoding, does all that every pair does.
 """
 
+from heapq import heapify, heappop, heappush
+
 from tokmill.spec import BPE
 
-_NEVER = float("inf")
+_GONE = -1
 
 
 def implied_merges(model: BPE, left_out: frozenset[str] = frozenset()) -> list[tuple[str, str]]:
@@ -20,16 +22,21 @@ def implied_merges(model: BPE, left_out: frozenset[str] = frozenset()) -> list[t
 
 
 def _last_merge(token: str, ranks: dict[str, float]) -> tuple[str, str] | None:
-    rank, parts = ranks.get, list(token)
-    joined = [rank(token[at : at + 2], _NEVER) for at in range(len(token) - 1)]
-    while len(parts) > 2:
-        if (best := min(joined)) == _NEVER:
-            return None
-        at = joined.index(best)
-        parts[at] += parts.pop(at + 1)
-        del joined[at]
-        if at > 0:
-            joined[at - 1] = rank(parts[at - 1] + parts[at], _NEVER)
-        if at < len(joined):
-            joined[at] = rank(parts[at] + parts[at + 1], _NEVER)
-    return parts[0], parts[1]
+    """Merges the token's characters and gives the last pair, if they come to one token."""
+    size = len(token)
+    ends, starts = list(range(1, size + 1)), list(range(-1, size))  # of the part that starts, or ends, at each place
+    waiting = [(ranks[pair], at, at + 2) for at in range(size - 1) if (pair := token[at : at + 2]) in ranks]
+    heapify(waiting)
+    while waiting:
+        _, start, end = heappop(waiting)
+        middle = ends[start]
+        if not start < middle < size or ends[middle] != end:
+            continue
+        if end - start == size:
+            return token[:middle], token[middle:]
+        ends[start], ends[middle], starts[end] = end, _GONE, start
+        if start > 0 and (pair := token[starts[start] : end]) in ranks:
+            heappush(waiting, (ranks[pair], starts[start], end))
+        if end < size and (pair := token[start : ends[end]]) in ranks:
+            heappush(waiting, (ranks[pair], start, ends[end]))
+    return None

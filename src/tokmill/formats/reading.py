@@ -6,14 +6,13 @@ from collections.abc import Mapping
 from msgspec import Raw, Struct
 
 from tokmill.bytelevel import unspell
-from tokmill.errors import ArgumentError, LimitError, LoadError
-from tokmill.formats.components import unsupported
+from tokmill.errors import ArgumentError, LimitError, LoadError, UnsupportedError
 from tokmill.formats.config import Companions, apply_companions
 from tokmill.formats.families import PLAIN_PIECES
 from tokmill.formats.frames import check_frame
 from tokmill.formats.known import KNOWN
 from tokmill.formats.mistakes import refuse_other_file, refuse_other_json, refuse_other_text
-from tokmill.formats.parsing import json_of
+from tokmill.formats.parsing import json_of, quoted
 from tokmill.formats.ranks import is_ranks, published_spec, ranks_spec, read_ranks
 from tokmill.formats.sources import MERGES, Found
 from tokmill.formats.spm import is_spm, read_spm
@@ -73,7 +72,10 @@ def _read_files(files: dict[str, bytes], split: str | None, specials: Mapping[st
     elif is_spm(data):
         spec = read_spm(data)
         if companions.family not in ("", *PLAIN_PIECES):
-            raise unsupported("SentencePiece file under the rules of the tokenizer class", companions.family)
+            raise UnsupportedError(
+                f"it has no tokenizer.json, and its class, {quoted(companions.family)}, may change the ids of its "
+                f"SentencePiece model. Save it once with transformers, or load {name!r} itself for its own ids."
+            )
     elif _JSON_OBJECT.match(data):
         spec, is_tokenizer_json = _read_json(data, dict(others), companions)
     else:

@@ -79,8 +79,10 @@ def read_spm(data: bytes) -> Spec:
         raise unsupported("SentencePiece feature", "denormalizer")
     if trainer.model_type not in (_UNIGRAM, _BPE, _CHARACTER):
         raise unsupported("SentencePiece model type", "word" if trainer.model_type == _WORD else trainer.model_type)
-    if trainer.model_type == _CHARACTER:  # BPE in which nothing can merge
-        pieces = [(text, 0.0, BYTE + 1 if kind == NORMAL and len(text) > 1 else kind) for text, _, kind in pieces]
+    if trainer.model_type == _CHARACTER:  # BPE with nothing to merge, whose scores go unused and may be infinite
+        if any(kind == NORMAL and len(text) > 1 for text, _, kind in pieces):
+            raise unsupported("SentencePiece model type", "char, with longer pieces")
+        pieces = [(text, 0.0, kind) for text, _, kind in pieces]
     controls = {text for text, _, kind in pieces if kind == CONTROL}
     return pieces_spec(
         pieces,
@@ -160,8 +162,9 @@ def _check(pieces: list[tuple[str, float, int]], vocab: dict[str, int], byte_fal
 
 def _refuse_unused_merges(unused: list[str], vocab: dict[str, int]) -> None:
     """sentencepiece merges through an unused piece and cuts it up again afterwards."""
+    lengths = {1, *map(len, vocab)} if unused else set()
     for text in unused:
-        halves = ((text[:cut], text[cut:]) for cut in range(1, min(len(text), 8000)))
+        halves = ((text[:cut], text[cut:]) for cut in range(1, len(text)) if {cut, len(text) - cut} <= lengths)
         if any(all(len(half) == 1 or half in vocab for half in pair) for pair in halves):
             raise UnsupportedError(
                 f"its BPE merges pass through the unused piece {quoted(text)}, which tokmill does not implement. "

@@ -126,6 +126,10 @@ def _model(model: _Model) -> Model:
             return WordLevel(vocab, unk if unk in vocab else None)
         case _ if name not in ("Unigram", "BPE", "WordPiece", "WordLevel"):
             raise unsupported("model", name)
+    if model.type is None:
+        raise UnsupportedError(
+            "its model has no type, nor the fields of one. For whole words or characters use tokmill.from_vocab."
+        )
     raise LoadError(f"its {name} model lacks a field, or has one of the wrong form. {AGAIN}")
 
 

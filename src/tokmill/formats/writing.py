@@ -59,7 +59,9 @@ def _json(document: Json) -> bytes:
 
 
 def _settings(spec: Spec) -> Json:
-    specials, frame, roles = {token.text for token in spec.added if token.special}, spec.frame, resolve_roles(spec)
+    specials, frame = {token.text for token in spec.added if token.special}, spec.frame
+    # A template sees the stated roles, so to state another, such as bos_token, could change what it renders.
+    roles = spec.roles if spec.chat_templates and spec.roles else resolve_roles(spec)
     settings: Json = {
         # A model's own class would rebuild the pipeline, and may get it wrong.
         "tokenizer_class": "PreTrainedTokenizerFast",

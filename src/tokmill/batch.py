@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from tokmill.errors import ArgumentTypeError
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -42,8 +44,12 @@ class Batch:
         return self.buffers[1].nbytes // 8 - 1
 
     def __getitem__(self, index: int) -> NDArray[np.uint32]:
+        if not hasattr(index, "__index__"):
+            raise ArgumentTypeError(f"A batch takes the number of one text, not a {type(index).__name__}.")
+        if not -len(self) <= index < len(self):
+            raise IndexError(f"There is no text {index} in a batch of {len(self)}.")
         ids, bounds = self._as_arrays()
-        index = range(len(self))[index.__index__()]
+        index %= len(self)
         return ids[bounds[index] : bounds[index + 1]]
 
     def __iter__(self) -> Iterator[NDArray[np.uint32]]:

@@ -6,6 +6,7 @@ Loading a tokenizer and encoding a line imports nothing heavy, so each method im
 from __future__ import annotations
 
 from tokmill import engine
+from tokmill.engine.explaining import policy_key
 from tokmill.errors import ArgumentTypeError, UnknownIdError
 
 TYPE_CHECKING = False
@@ -39,6 +40,8 @@ class Tokenizer(Encoder):
     """
 
     def __init__(self, tables: dict[str, Any], special: Special = "error") -> None:
+        key = policy_key("error" if special is None else special)
+        special = key if isinstance(key, str) else dict(key)  # a copy, which the caller cannot change
         super().__init__(tables, special)
         vars(self).update(_tables=tables, _special=special)
 
@@ -117,6 +120,9 @@ class Tokenizer(Encoder):
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"A tokenizer is immutable, so {name} cannot be set. with_specials() makes a changed one.")
+
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
 
     # Text to ids
 
@@ -224,7 +230,7 @@ class Tokenizer(Encoder):
 
         special = self._special
         if not isinstance(special, str):
-            special = {new if token == old else token for token in special}
+            special = {new if token == old else token: action for token, action in special.items()}
         return self.from_spec(rename_special(self.spec, old, new), special)
 
     def save(self, folder: str | PathLike[str]) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from tokmill.batch import Batch
 from tokmill.engine.threads import thread_count
 from tokmill.errors import ArgumentError, ArgumentTypeError
@@ -18,6 +20,8 @@ def encode_texts(encoder: Encoder, texts: Any, bos: bool, eos: bool, policy: Pol
         return encode_utf8(encoder, *_arrow_buffers(texts), bos, eos, policy, threads)
     if isinstance(texts, str | bytes) or not (hasattr(texts, "__iter__") or hasattr(texts, "__getitem__")):
         raise ArgumentTypeError(f"texts must be a list of str, not {type(texts).__name__}. For one text, pass [text].")
+    if hasattr(texts, "columns") or hasattr(texts, "column_names") or isinstance(texts, Mapping):
+        raise ArgumentTypeError(f'texts is a {type(texts).__name__}. Pass one column of text, such as texts["text"].')
     return Batch(*encoder._encode_all(tuple(texts), None, bos, eos, policy, thread_count(threads), True))
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sys
 
-from tokmill.engine.image import read_image
+from tokmill.engine.image import read_image, write_image
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,8 +54,7 @@ def _store(path: str, key: bytes, image: Any) -> None:
     partial = f"{path}.{os.urandom(8).hex()}"
     try:
         with open(partial, "xb") as file:
-            file.write(key)
-            file.write(image)
+            write_image(file, image, key)
         os.replace(partial, path)
     finally:
         if os.path.exists(partial):
@@ -70,7 +69,7 @@ def cached_tables(source: Iterable[bytes], build: Callable[[], dict[str, Any]]) 
     path = os.path.join(cache_folder(), "tables", key.hex())
     try:
         with open(path, "rb", buffering=0) as file:
-            if file.read(len(key)) == key and (tables := read_image(file)):
+            if tables := read_image(file, key):
                 return tables
     except OSError:
         pass

@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    Key = str | frozenset[tuple[str, str]]
+    Key = Any  # an action, or a frozenset of (token, action)
 
 ACTIONS = ("parse", "text", "error")  # in the order of the numbers in native/added.py
 _CHOICES = '"error", "parse", "text", a set of special tokens to parse, or a dict of token to one of those words'
@@ -21,11 +21,12 @@ def not_text(text: object) -> ArgumentTypeError:
 
 
 def policy_key(special: Any) -> Key:
-    """A hashable form of a `special=` argument."""
+    """A hashable form of a `special=` argument. A mapping to ids, such as `Tokenizer.specials`, counts as a set."""
     if isinstance(special, str):
         return str(special)
     try:
-        return frozenset(special.items() if hasattr(special, "items") else ((token, "parse") for token in special))
+        is_actions = hasattr(special, "items") and not all(type(value) is int for value in special.values())
+        return frozenset(special.items() if is_actions else ((token, "parse") for token in special))
     except TypeError:
         raise ArgumentTypeError(f"special must be {_CHOICES}, not {special!r}.") from None
 

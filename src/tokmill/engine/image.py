@@ -1,4 +1,4 @@
-"""Tables as one block of memory: a checksum, the place of an index, the large byte strings, and the index.
+"""Tables as one block of memory: room for a checksum, the place of an index, the large byte strings, the index.
 
 The block has huge pages, which speeds up the engine's random reads, and it is what the cache stores.
 """
@@ -13,7 +13,7 @@ from tokmill.engine import compiled
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from io import FileIO
-    from typing import Any
+    from typing import Any, BinaryIO
 
 _ALIGNMENT = 64
 _LARGE = 256
@@ -36,8 +36,9 @@ def _open(image: memoryview) -> dict[str, Any]:
     return {**_map_leaves(index, fetch), "image": image}
 
 
-def _checksum(image: memoryview) -> bytes:
-    return compiled("encoder").checksum(image[8:]).to_bytes(8, "little")
+def _checksum(image: memoryview, key: bytes) -> bytes:
+    """It covers the key, so that whole tables under the wrong name are damage too."""
+    return (compiled("encoder").checksum(image[8:]) ^ int.from_bytes(key[:8], "little")).to_bytes(8, "little")
 
 
 def make_image(tables: dict[str, Any]) -> dict[str, Any]:
@@ -59,14 +60,18 @@ def make_image(tables: dict[str, Any]) -> dict[str, Any]:
     image = memoryview(compiled("encoder").zeroed_block(end + len(index)))
     for start, value in (*parts, (end, index), (8, end.to_bytes(8, "little"))):
         image[start : start + len(value)] = value
-    image[:8] = _checksum(image)
     return _open(image)
 
 
-def read_image(file: FileIO) -> dict[str, Any] | None:
-    """The tables in the rest of a file, or None if it is damaged."""
-    size = os.fstat(file.fileno()).st_size - file.tell()
+def write_image(file: BinaryIO, image: memoryview, key: bytes) -> None:
+    file.write(_checksum(image, key))
+    file.write(image[8:])
+
+
+def read_image(file: FileIO, key: bytes) -> dict[str, Any] | None:
+    """The tables in a file, or None if it is damaged."""
+    size = os.fstat(file.fileno()).st_size
     if not _ALIGNMENT < size < 2**31:
         return None
     image = memoryview(compiled("encoder").zeroed_block(size))
-    return _open(image) if file.readinto(image) == size and image[:8] == _checksum(image) else None
+    return _open(image) if file.readinto(image) == size and image[:8] == _checksum(image, key) else None

@@ -21,7 +21,7 @@ class Policy(Protocol):
 
 class Encoder(Protocol):
     _tables: dict[str, Any]
-    _special: Special
+    _special: Action | Mapping[str, Action]
 
     def __init__(self, tables: dict[str, Any], special: Special) -> None: ...
 

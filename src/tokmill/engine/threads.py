@@ -20,8 +20,11 @@ def thread_count(threads: int | None) -> int:
     return min(int(threads), 1024)
 
 
-def run_together(work: Callable[[], None], count: int) -> None:
-    """Runs `work` in this thread and in `count - 1` others, and raises the first error once all have ended."""
+def run_together(work: Callable[[], None], count: int, cancel: Callable[[], None] | None = None) -> None:
+    """Runs `work` in this thread and in `count - 1` others, and raises the first error once all have ended.
+
+    `cancel` makes the others end soon, if this one is interrupted.
+    """
     from threading import Thread
 
     errors: list[BaseException] = []
@@ -33,10 +36,14 @@ def run_together(work: Callable[[], None], count: int) -> None:
             errors.append(error)
 
     helpers = [Thread(target=attempt, name="tokmill") for _ in range(count - 1)]
-    for helper in helpers:
-        helper.start()
-    attempt()
-    for helper in helpers:
-        helper.join()
+    try:
+        for helper in helpers:
+            helper.start()
+        attempt()
+    finally:
+        if cancel:
+            cancel()
+        for helper in filter(Thread.is_alive, helpers):
+            helper.join()
     if errors:
         raise errors[0]

@@ -155,6 +155,7 @@ class Finder:
         stop: c.p_uchar = piece.text + piece.size
         at: u32 = self.next_lead(piece.text, stop) - piece.text
         done: u32 = 0
+        stripped: u32 = 0  # up to here, whitespace has been read once already
         edges: u32 = piece.edges & HEAD
         number: u32 = 0
         while at < piece.size:
@@ -177,9 +178,9 @@ class Finder:
             if flags & LSTRIP:
                 start = max(start, done)
             if flags & RSTRIP:
-                end = max(end, done)
+                end = max(end, stripped)
             while flags & RSTRIP and self.step_on(piece, end, SPACE_CLASS) > end:
-                end = self.step_on(piece, end, SPACE_CLASS)
+                end = stripped = self.step_on(piece, end, SPACE_CLASS)
             add_segment(out, piece, done, start, edges | TAIL)
             if start < end:
                 add_slice(out, piece, start, end, HEAD | TAIL)

@@ -3,6 +3,7 @@
 # unit: every level
 
 import cython as c
+from cython.cimports.cpython.exc import PyErr_CheckSignals
 from cython.cimports.libc.stdint import uint32_t as u32
 
 from tokmill.engine import explaining
@@ -24,7 +25,7 @@ from tokmill.errors import ArgumentError
 __all__ = ["Encoder", "checksum", "cut_rules", "rewrite", "to_lists", "zeroed_block"]
 
 SHORT = c.declare(c.const[c.size_t], 2048)  # a shorter text is done before another thread could use the GIL
-TASKS_FOR_A_THREAD = c.declare(c.const[c.size_t], 4)  # fewer are done before the thread has started
+UNITS_FOR_A_THREAD = c.declare(c.const[c.size_t], 1 << 18)  # fewer are done before the thread has started
 MOST_POLICIES = 64
 
 
@@ -42,7 +43,7 @@ class Encoder:
         if self.pipeline is not None:
             raise AttributeError("A tokenizer is immutable.")
         self.pipeline, self.policies, self.idle = Pipeline(tables), {}, []
-        self.default = self.policy("error" if special is None else special)
+        self.default = self.policy(special)
         if tables["seeds"][0]:  # seeding is part of loading, so that the first call is as quick as any
             self.ready = Worker(self.pipeline)
 
@@ -127,6 +128,8 @@ class Encoder:
         except Refusal:
             pass
         finally:
+            if source.length > SHORT:
+                worker.tidy(KEPT_SCRATCH)
             self.give_back(worker)
         return self.align(text, special, False, None, None)
 
@@ -148,6 +151,7 @@ class Encoder:
             while start < source.length:
                 end: c.size_t = part_end(self.pipeline, c.address(source), start + stride, c.address(policy.rules))
                 add_spans(worker, c.address(source), start, end, c.address(policy.rules), words, result)
+                PyErr_CheckSignals()
                 start = end
         except Refusal as refusal:
             raise explaining.refused(self.pipeline.tables, text, index, *refusal.args) from None
@@ -182,11 +186,11 @@ class Encoder:
         else:
             job.read_utf8(memoryview(texts), memoryview(bounds))  # type: ignore[arg-type]
         job.plan(self.pipeline)
-        threads = min(threads, job.task_count // TASKS_FOR_A_THREAD)
+        threads = min(threads, job.task_count, job.units // UNITS_FOR_A_THREAD)
         if threads > 1:
             from tokmill.engine.threads import run_together
 
-            run_together(lambda: self._work(job, False), threads)
+            run_together(lambda: self._work(job, False), threads, job.cancel)
         else:
             self._work(job, True)
         if job.refused < job.sources.size // c.sizeof(Source):

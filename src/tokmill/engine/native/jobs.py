@@ -29,13 +29,13 @@ from tokmill.engine.native.text import UTF8, Source, source_of
 from tokmill.errors import ArgumentError, ArgumentTypeError
 
 TEXT_OVERHEAD = c.declare(c.const[c.size_t], 32)  # a text costs about as much time as this many more units
-TASKS_BETWEEN_SIGNALS = c.declare(c.const[u32], 32)
+UNITS_BETWEEN_SIGNALS = c.declare(c.const[c.size_t], 1 << 21)
 MOST_FIRST_RESERVE = c.declare(c.const[c.size_t], 1 << 30)
 
 # A task runs from a place in one text to the place where the next task starts. `ids` holds its result while it waits.
 Task = c.struct(text=c.size_t, start=c.size_t, ids=Buffer, is_done=c.bint)
-# What one thread is at, for the sake of errors.
-Progress = c.struct(text=c.size_t, is_locked=c.bint)
+# What one thread is at, for the sake of errors and signals.
+Progress = c.struct(text=c.size_t, units=c.size_t, is_locked=c.bint)
 
 
 @c.final
@@ -48,6 +48,7 @@ class Job:
     sources: Buffer
     tasks: Buffer
     task_count: c.size_t
+    units: c.size_t
     ids: Buffer
     bounds: Buffer
     spares: Buffer  # of emptied buffers
@@ -137,6 +138,7 @@ class Job:
                 load = 0
                 self.add_task(i + 1, 0)
         self.task_count, self.refused = self.tasks.size // c.sizeof(Task) - 1, count
+        self.units = total + TEXT_OVERHEAD * count
         memset(extend(c.address(self.bounds), 8 * (count + 1)), 0, 8)
         reserve(c.address(self.ids), min(4 * total, MOST_FIRST_RESERVE))  # costs nothing until it is touched
         return 0
@@ -159,7 +161,7 @@ class Job:
                 if self.eos != NONE:
                     c.cast(c.pointer[u32], extend(out, 4))[0] = self.eos
                 c.cast(c.pointer[i64], self.bounds.data)[at.text + 1] = out.size >> 2
-            start = 0
+            at.units, start = at.units + end - start + TEXT_OVERHEAD, 0
         return 0
 
     @c.cfunc
@@ -223,23 +225,28 @@ class Job:
         """Does tasks until none is left. Any error ends the job; after a refusal, `refused` is the first such text."""
         at = c.declare(Progress)
         at.text, at.is_locked = 0, False
-        rounds: u32 = 0
+        is_busy: c.bint = True
         try:
-            while rounds == 0:
+            while is_busy:
                 with c.nogil:
-                    rounds = TASKS_BETWEEN_SIGNALS
-                    while rounds and self.do_next(worker, is_alone, c.address(at)):
-                        rounds -= 1
+                    at.units = 0
+                    while is_busy and at.units < UNITS_BETWEEN_SIGNALS:
+                        is_busy = self.do_next(worker, is_alone, c.address(at))
                     self.hold(c.address(at), False)
                 PyErr_CheckSignals()
         except Refusal:
             self.refused = min(self.refused, at.text)
         finally:
-            with c.nogil:
-                self.hold(c.address(at), True)
-                self.taken = self.task_count
-                self.hold(c.address(at), False)
+            self.hold(c.address(at), False)
+            self.cancel()
         return 0
+
+    def cancel(self) -> None:
+        """Leaves no task to take."""
+        with c.nogil:
+            PyThread_acquire_lock(self.lock, WAIT_LOCK)
+            self.taken = self.task_count
+            PyThread_release_lock(self.lock)
 
     @c.cfunc
     def result(self) -> tuple:

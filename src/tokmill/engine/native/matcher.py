@@ -16,7 +16,7 @@ from tokmill.errors import LimitError
 # A search that fails far ahead starts again from the next character. Real patterns read each byte a few times at
 # most, so one that needs more than this is on its way to quadratic time.
 READS_PER_BYTE = c.declare(c.const[i64], 32)
-FREE_READS = c.declare(c.const[i64], 1 << 26)
+FREE_READS = c.declare(c.const[i64], 1 << 22)
 
 ONES = c.declare(c.const[u64], 0x0101010101010101)
 

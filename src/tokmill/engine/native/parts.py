@@ -50,7 +50,8 @@ def is_seam(pipeline: Pipeline, source: c.pointer[Source], at: c.size_t, rules: 
         return False
     i: c.size_t
     for i in range(at - min(at, pipeline.reach), min(at + 3, source.length)):
-        if pipeline.is_lead[edge_byte(source, i, False)] and may_start_token(pipeline, source, i):
+        may_lead: c.bint = unit_at(source, i) >> 11 == 0x1B or pipeline.is_lead[edge_byte(source, i, False)] != 0
+        if may_lead and may_start_token(pipeline, source, i):
             return False
     return True
 

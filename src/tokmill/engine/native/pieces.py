@@ -17,7 +17,7 @@ MAX_PIECE = c.declare(c.const[c.size_t], 1 << 30)  # bytes
 Origin = c.struct(start=u32, end=u32)
 # `text` is valid UTF-8 that no stage may change, with SLACK readable bytes after it. `origin` has an item for each
 # byte, or is NULL when nobody asks. `owner` numbers the chunk. `token` is NONE, or the id of the added token that this
-# piece is: stages pass such a piece on as it is. `segment` is the origin of the stretch between added tokens that it is from.
+# piece is: stages pass such a piece on as it is. `segment` is where the text between two added tokens began.
 Piece = c.struct(text=c.p_uchar, origin=c.pointer[Origin], size=u32, owner=u32, token=u32, segment=u32, edges=u32)
 # One thread's scratch: the arena holds rewritten text until its block is done, and a stage may use `spare` as it likes.
 Scratch = c.struct(arena=Arena, spare=Buffer[2])

@@ -6,8 +6,13 @@ from cython.cimports.libc.stdint import uint8_t as u8
 from tokmill.engine.native.added import AS_TEXT, Rules
 from tokmill.engine.native.memory import Buffer, address_of, extend, release, reserve
 from tokmill.engine.native.pieces import Origin
-from tokmill.engine.native.text import Source, append_utf8
+from tokmill.engine.native.text import Source, append_utf8, is_surrogate_pair, unit_at
 from tokmill.errors import ArgumentError
+
+
+@c.cfunc
+def splits_pair(source: c.pointer[Source], at: c.size_t) -> c.int:
+    return 0 < at < source.length and is_surrogate_pair(unit_at(source, at - 1), unit_at(source, at))
 
 
 @c.final
@@ -38,12 +43,15 @@ class Policy:
         policy: Policy = make_policy(self.owner, self.actions, self.banned)
         scratch: Policy = Policy.__new__(Policy)  # for a buffer that is freed on any error
         done: c.size_t = 0
+        written: c.size_t = 0
         for start, end in self.ranges:
             if not done <= start <= end <= source.length:
                 raise ArgumentError(f"The range ({start}, {end}) is out of order, or outside the text.")
+            done = end
             span: c.pointer[Origin] = c.cast(c.pointer[Origin], extend(c.address(policy.byte_ranges), c.sizeof(Origin)))
-            append_utf8(source, done, start, c.address(scratch.byte_ranges))
-            span.start, done = scratch.byte_ranges.size, end
+            start, end = max(start - splits_pair(source, start), written), max(end + splits_pair(source, end), written)
+            append_utf8(source, written, start, c.address(scratch.byte_ranges))
+            span.start, written = scratch.byte_ranges.size, end
             append_utf8(source, start, end, c.address(scratch.byte_ranges))
             span.end = scratch.byte_ranges.size
         reserve(c.address(policy.byte_ranges), 0)

@@ -82,7 +82,8 @@ def _spelling(model: BPE, ids: dict[bytes, int], pairs: Any, first_ranks: Any, t
             by_point[ord(token.decode())] = id
     for atom in model.atoms:
         by_byte[atom.encode()[0]] = NONE
-        by_point[min(ord(atom[0]), 0xFFFF)] = NONE
+        if ord(atom[0]) < len(by_point):
+            by_point[ord(atom[0])] = NONE
     quick = {} if model.prefix or model.suffix else {"point_symbols": by_point.tobytes()}
     return {
         "byte_tokens": words(fallback),

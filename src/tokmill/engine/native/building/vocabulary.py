@@ -55,7 +55,6 @@ def unspell_all(vocab: dict, alphabet: str) -> dict:
 
 def single_characters(ids: dict) -> dict:
     """The tokens that are one character."""
-    token: bytes
     return {token: id for token, id in ids.items() if len(token) <= 4 and count_characters(token, len(token)) == 1}
 
 

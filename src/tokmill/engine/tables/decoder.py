@@ -11,11 +11,13 @@ The tables hold:
 
 from array import array
 from collections.abc import Iterable, Mapping
-from itertools import accumulate, takewhile
+from itertools import accumulate, compress, count, takewhile
 from math import prod
+from operator import not_
 from typing import Any, NamedTuple
 
 from tokmill.bytelevel import spell, unspell
+from tokmill.engine import compiled
 from tokmill.engine.decoders.chain import token_bytes, write_chain
 from tokmill.engine.decoders.edits import (
     MARK,
@@ -74,7 +76,7 @@ def build_decoder(spec: Spec, tokens: list[str | None], normalized: Mapping[int,
     fold = Fold([], [Space(None)]) if decoders is None else _fold(decoders)
     if fold is None:
         chain = write_chain(decoders or (), [texts[id] for id in _verbatim_ids(spec)])
-        return PLAIN | {"pieces": _pack_list(_utf8(join_marked(texts)), kinds), "chain": chain}
+        return PLAIN | {"pieces": _pack_marked(join_marked(texts), kinds), "chain": chain}
     return PLAIN | {
         "pieces": _folded(spec, texts, kinds, fold.later, fold.reader),
         "first": None if fold.first == fold.later else _folded(spec, texts, kinds, fold.first, fold.reader),
@@ -86,8 +88,8 @@ def build_decoder(spec: Spec, tokens: list[str | None], normalized: Mapping[int,
 def _texts_and_kinds(spec: Spec, tokens: list[Any], normalized: Mapping[int, str]) -> tuple[list[str], bytearray]:
     texts, kinds = list(tokens), bytearray(len(tokens))
     if not all(texts):
-        kinds = bytearray([GAP if token is None else 0 for token in tokens])
-        texts = [token or "" for token in tokens]
+        for id in compress(count(), map(not_, tokens)):
+            texts[id], kinds[id] = "", GAP if tokens[id] is None else 0
     for token in spec.added:
         texts[token.id] = normalized.get(token.id, token.text)
         kinds[token.id] = SPECIAL if token.special else 0
@@ -127,9 +129,11 @@ def _folded(
     if isinstance(reader, ByteLevel):
         texts = split_marked(apply_edits(edits, join_marked(texts))) if edits else list(texts)
         return _byte_level(texts, kinds, _verbatim_ids(spec))
-    pieces = _utf8(apply_edits(edits, join_marked(texts)))
-    if isinstance(reader, ByteFallback):
-        kinds = _read_bytes(pieces, kinds, [id for id, piece in enumerate(pieces) if piece[:3] == b"<0x"])
+    marked = apply_edits(edits, join_marked(texts))
+    if reader is None:
+        return _pack_marked(marked, kinds)
+    pieces = _utf8(marked)
+    kinds = _read_bytes(pieces, kinds, [id for id, piece in enumerate(pieces) if piece[:3] == b"<0x"])
     return _pack_list(pieces, kinds)
 
 
@@ -198,8 +202,17 @@ def _pack_list(pieces: list[bytes], kinds: bytearray) -> dict[str, Any]:
     return _pack(b"".join(pieces), map(len, pieces), kinds)
 
 
+def _pack_marked(marked: str, kinds: bytearray) -> dict[str, Any]:
+    data, starts = compiled("decoder").unmark(marked.encode("utf-8", "surrogateescape"))
+    return {"data": _padded(data), "starts": starts, "kinds": bytes(kinds)}
+
+
 def _pack(data: bytes, sizes: Iterable[int], kinds: bytearray) -> dict[str, Any]:
+    data = _padded(data)
+    return {"data": data, "starts": array("I", list(accumulate(sizes, initial=0))).tobytes(), "kinds": bytes(kinds)}
+
+
+def _padded(data: bytes) -> bytes:
     if len(data) > MAX_BYTES:
         raise LimitError("The tokens decode to over 2 GB of text, all told. Use a smaller vocabulary.")
-    starts = array("I", list(accumulate(sizes, initial=0)))
-    return {"data": data + PADDING, "starts": starts.tobytes(), "kinds": bytes(kinds)}
+    return data + PADDING

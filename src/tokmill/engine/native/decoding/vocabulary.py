@@ -2,7 +2,9 @@
 
 import cython as c
 from cython.cimports.libc.stdint import uint8_t as u8
+from cython.cimports.libc.stdint import uint32_t as u32
 from cython.cimports.libc.stdint import uint64_t as u64
+from cython.cimports.libc.string import memcpy
 
 from tokmill.engine.native.decoding.ids import place_of
 from tokmill.engine.native.memory import address_of, load32
@@ -36,6 +38,21 @@ def open_pieces(table: dict, size: c.size_t) -> Pieces:
     if not is_sound or load32(starts + 4 * size) + COPY > len(table["data"]):
         raise LoadError("The decoder's tables are damaged. Delete tokmill's cache folder, and load again.")
     return Pieces(c.cast(c.p_uchar, address_of(table["data"])), starts, c.cast(c.p_uchar, address_of(table["kinds"])))
+
+
+def unmark(marked: bytes) -> tuple[bytes, bytes]:
+    """Takes pieces with a byte 0xFF before each. Gives them end to end, and the 32-bit offsets of their edges."""
+    pieces: c.p_uchar = marked
+    starts = bytearray(4 * marked.count(0xFF) + 4)
+    out: c.p_uchar = starts
+    start: u32 = 0
+    index: c.Py_ssize_t
+    for index in range(len(marked)):
+        is_mark: c.bint = pieces[index] == 0xFF
+        memcpy(out, c.address(start), 4)
+        out, start = out + 4 * is_mark, start + 1 - is_mark
+    memcpy(out, c.address(start), 4)
+    return marked.translate(None, b"\xff"), bytes(starts)
 
 
 @c.final

@@ -1,6 +1,7 @@
 """What users of tiktoken and transformers call today, against the original."""
 
 from bench.cell import ALL_CORES, Cell, Timed, each
+from bench.cells.encoding import FIRST_TEXT
 from bench.libraries import OURS, encoding_of
 
 BATCH = 10_000
@@ -11,7 +12,9 @@ def tiktoken_encode(task):
         from tokmill.compat import tiktoken
     else:
         import tiktoken.load
-    return each(encoding_of(tiktoken, task.files).encode, task.items)
+    encoding = encoding_of(tiktoken, task.files)
+    encoding.encode(FIRST_TEXT)
+    return each(encoding.encode, task.items)
 
 
 def transformers_call(task):

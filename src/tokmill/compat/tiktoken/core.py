@@ -73,7 +73,7 @@ class Encoding:
         self._tok, self._special_tokens = tok, special_tokens
         self._special_token_values = set(special_tokens.values())
         self._rule_for = lru_cache(maxsize=128)(self._new_rule)
-        self._default_rule, self._as_text = self._rule_for(NONE, "all"), tok.policy("text")
+        self._has_no_aliases, self._as_text = len(special_tokens) == len(tok.specials), tok.policy("text")
 
     @cached_property
     def _pat_str(self) -> str:
@@ -134,22 +134,23 @@ class Encoding:
     def encode(
         self, text: str, *, allowed_special: Allowed = NONE, disallowed_special: Disallowed = "all"
     ) -> list[int]:
-        is_default = allowed_special is NONE and disallowed_special == "all"
-        policy, disallowed, aliases = (
-            self._default_rule if is_default else self._rule(allowed_special, disallowed_special)
-        )
-        for token in disallowed:
-            if token in text:
-                raise refusal(token)
         try:
-            if aliases is None:
-                return self._tok.encode(text, special=policy)
-            ids = []
-            for index, part in enumerate(aliases.split(text)):
-                ids += [self._special_tokens[part]] if index % 2 else self._tok.encode(part, special=policy)
-            return ids
+            if allowed_special is NONE and disallowed_special == "all" and self._has_no_aliases:
+                return self._tok.encode(text)  # looking up a rule is a large part of a short call
+            return self._encode(text, self._rule(allowed_special, disallowed_special))
         except SpecialTokenError as error:
             raise refusal(error.token) from None
+
+    def _encode(self, text: str, rule: Rule) -> list[int]:
+        for token in rule.disallowed:
+            if token in text:
+                raise refusal(token)
+        if rule.aliases is None:
+            return self._tok.encode(text, special=rule.policy)
+        ids = []
+        for index, part in enumerate(rule.aliases.split(text)):
+            ids += [self._special_tokens[part]] if index % 2 else self._tok.encode(part, special=rule.policy)
+        return ids
 
     def encode_to_numpy(
         self, text: str, *, allowed_special: Allowed = NONE, disallowed_special: Disallowed = "all"

@@ -11,7 +11,7 @@ from bench.cell import ALL_CORES, Cell, Timed, command, python
 from bench.libraries import OURS
 
 END = 50256
-# Only tokmill checksums its shards, and waits until they are on the disk.
+# Only tokmill checksums its shards and waits until they are on the disk.
 SCRIPTS = {
     "datatrove": """
 from datatrove.executor import LocalPipelineExecutor
@@ -22,11 +22,40 @@ logger.disable("datatrove")
 stage = DocumentTokenizer(out, vocabulary, eos_token="<|endoftext|>", shuffle_documents=False, batch_size=1000)
 LocalPipelineExecutor([JsonlReader(os.path.dirname(corpus)), stage], logging_dir=out + "/logs").run()
 """,
-    # Its own reader of JSON Lines and zstd, which is compiled and parallel.
+    # The corpus is read while the library loads, and then each core encodes a share of it to a shard of its own. It
+    # is quicker than the library's own reader of JSON Lines, `encode_files`, whose result needs the import of awkward.
     "gigatoken": """
-import gigatoken, numpy as np
-rows = gigatoken.Tokenizer(vocabulary).backend.encode_files(gigatoken.JsonlFileSource([corpus])).layout
-write(np.asarray(rows.content.data), np.asarray(rows.offsets.data))
+import mmap, threading
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+def read():
+    global data
+    file = open(corpus, "rb")
+    data = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+    if corpus.endswith(".zst"):
+        packed, data = data, mmap.mmap(-1, zstandard.frame_content_size(data), mmap.MAP_PRIVATE)
+        data.madvise(mmap.MADV_HUGEPAGE)
+        zstandard.ZstdDecompressor().stream_reader(packed).readinto(data)
+if corpus.endswith(".zst"):
+    import zstandard
+(reader := threading.Thread(target=read)).start()
+import gigatoken, msgspec, numpy as np
+class Record(msgspec.Struct):
+    text: str
+tokenizer = gigatoken.Tokenizer.from_tiktoken(ranks, "gpt2") if ranks else gigatoken.Tokenizer(vocabulary)
+encode, decode, marker = tokenizer.backend.encode, msgspec.json.Decoder(Record).decode, END.to_bytes(2, "little")
+reader.join()
+cores = len(os.sched_getaffinity(0))
+share = next((share for share in range(1, cores) if not os.fork()), 0)
+start, stop = (n and data.find(b"\\n", len(data) * n // cores - 1) + 1 for n in (share, share + 1))
+with open(f"{out}/{share:04}.ds", "wb", buffering=1 << 20) as shard:
+    data.seek(start)
+    while data.tell() < stop:
+        shard.write(encode(decode(data.readline()).text).astype(np.uint16))
+        shard.write(marker)
+if share:
+    os._exit(0)
+for _ in range(1, cores):
+    os.wait()
 """,
     # One thread reads, another writes, and the library encodes on all cores. It needs no NumPy.
     "fastokens": """
@@ -55,13 +84,6 @@ with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer, shard:
     writer.shutdown()
 """,
 }
-WRITE = """
-def write(ids, bounds):
-    with open(out + "/0.ds", "wb") as shard:
-        for first in range(0, len(bounds) - 1, 64):  # a stretch that stays in the cache
-            part = bounds[first : first + 65]
-            shard.write(np.insert(ids[part[0] : part[-1]].astype(np.uint16), part[1:] - part[0], END))
-"""
 
 
 def write_corpus(path, texts):
@@ -76,10 +98,8 @@ def run(task, corpus, out):
         command("pack", corpus, "-t", task.files["source"], "-o", out, "--format", "datatrove")
     else:
         out.mkdir()
-        names = (
-            f"import os; corpus, out, vocabulary, END = {str(corpus)!r}, {str(out)!r}, {task.files['json']!r}, {END}"
-        )
-        python(names + WRITE + SCRIPTS[task.library])
+        values = str(corpus), str(out), task.files["json"], task.files.get("ranks"), END
+        python(f"import os; corpus, out, vocabulary, ranks, END = {values!r}{SCRIPTS[task.library]}")
     return out
 
 

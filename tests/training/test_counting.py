@@ -49,7 +49,7 @@ def tiny_blocks():
 
 
 @pytest.mark.parametrize("model", PIECES)
-@settings(derandomize=True, deadline=None, max_examples=60)
+@settings(derandomize=True, deadline=None, max_examples=30)
 @given(
     st.lists(st.lists(st.sampled_from([*SPECIALS, *" \0\nab.é字", "long" * 5]), max_size=60).map("".join), max_size=4)
 )

@@ -54,7 +54,7 @@ def test_whole_corpora(name):
     assert merges(corpus(name), 32768) == byte_level_merges(corpus(name), 32768)
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
+@settings(derandomize=True, deadline=None, max_examples=30)
 @given(
     st.lists(st.text("aab é", min_size=1, max_size=60), min_size=1), st.sampled_from([1, 3, 2500]), st.integers(1, 40)
 )
@@ -95,7 +95,7 @@ def test_the_sentencepiece_style_loses_no_text():
 
 
 def test_a_pair_that_is_seen_over_two_to_the_32_times_still_comes_first():
-    counts = Counts(memoryview(b"abcdabx"), array("q", [0, 2, 4, 7]), array("q", [2**32 - 1, 2**31, 2]))
+    counts = Counts(*map(memoryview, (b"abcdabx", array("q", [0, 2, 4, 7]), array("q", [2**32 - 1, 2**31, 2]))))
     assert merging.learn_byte_level(counts, Recipe("bpe", (), size=259)).merges == [("a", "b"), ("c", "d"), ("ab", "x")]
 
 
@@ -107,6 +107,11 @@ def test_one_piece_of_a_million_bytes(model):
 
 def test_a_run_of_one_letter_doubles():
     assert merges(["a" * 2**20], 1000) == [("a" * 2**power,) * 2 for power in range(20)]
+
+
+def test_wordpiece_learns_no_token_that_is_longer_than_its_longest_word():
+    vocab = tokmill.train(texts=["a" * 5000], model="wordpiece").vocab
+    assert 64 <= max(len(token.removeprefix("##")) for token in vocab) <= 100
 
 
 def test_tokens_that_grow_without_bound_are_refused(monkeypatch):

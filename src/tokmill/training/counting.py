@@ -39,6 +39,11 @@ class Counts(NamedTuple):
     def texts(self, first: int = 0, last: int = sys.maxsize - 1) -> Iterator[str]:
         return (str(self.data[start:end], "utf-8") for start, end in pairwise(self.bounds[first : last + 1]))
 
+    def release(self) -> None:
+        """Frees the memory, whoever else holds this tuple."""
+        for view in self:
+            view.release()
+
     def without(self, other: "Counts") -> "Counts":
         tally = compiled("counter").Tally()
         tally.add(*self)

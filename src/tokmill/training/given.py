@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from operator import index
-from typing import Any
+from typing import Any, cast
 
 from tokmill.edits import checked_tokens
 from tokmill.errors import ArgumentError, ArgumentTypeError, LimitError, VocabularyError
@@ -15,7 +15,7 @@ from tokmill.training.words import whole_piece_model
 
 
 def from_vocab(
-    vocab: Mapping[str, int] | Mapping[bytes, int],
+    vocab: Mapping[Any, int],
     model: str = "word",
     *,
     special_tokens: Iterable[str] | Mapping[str, int] | None = None,
@@ -31,7 +31,9 @@ def from_vocab(
     if model == "bpe":
         from tokmill.formats.reading import ranks_spec
 
-        return Tokenizer.from_spec(ranks_spec(vocab, split, special_tokens))
+        if split is None:
+            raise ArgumentError('Ranks hold no pattern. Pass split= a pattern, or a name such as "gpt2".')
+        return Tokenizer.from_spec(ranks_spec(vocab, split, cast("Mapping[str, int] | None", special_tokens)))
     return Tokenizer.from_spec(whole_piece_spec(vocab, model, special_tokens, split))
 
 

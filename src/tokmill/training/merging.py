@@ -12,6 +12,7 @@ from tokmill.training.recipe import Recipe
 
 BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 PREFIX = "##"
+MAX_WORD_LENGTH = 100  # as in BERT, a longer word is unknown to WordPiece
 CHARACTERS, BYTES, IDS = 0, 1, 4  # the width of a letter
 DROP_RARE = ", or drop rare characters with a higher min_count="
 # Merges can build each token on the last, so that their lengths grow with the square of their number.
@@ -23,6 +24,7 @@ def learn_byte_level(counts: Counts, recipe: Recipe) -> BPE:
     ids = {byte: tokens.index(letter) for byte, letter in enumerate(ALPHABET)}
     merger = new_merger(tokens, recipe.room(len(tokens), "bytes"), recipe)
     merger.read(counts, BYTES, ids, ids)
+    counts.release()
     merges = run(merger, recipe)
     return BPE(recipe.numbered(tokens), merges)
 
@@ -34,22 +36,28 @@ def learn_with_byte_fallback(counts: Counts, recipe: Recipe) -> BPE:
 
 
 def learn_wordpiece(counts: Counts, recipe: Recipe) -> WordPiece:
-    letters = characters(counts, recipe)
-    inner = [chr(point) for point in compiled("merger").count_characters(counts)[1] if chr(point) in letters]
+    """Every character may start a word. It has a second token if it was also seen inside one."""
+    first, later = compiled("merger").count_characters(counts)
+    letters = _frequent(first, later, recipe.min_count)
+    inner = [chr(point) for point in later if chr(point) in letters]
     tokens = [*sorted(letters), *(PREFIX + letter for letter in inner)]
-    merger = new_merger(tokens, recipe.room(len(tokens), "characters", DROP_RARE), recipe, PREFIX)
-    later = {ord(letter): id for id, letter in enumerate(inner, len(letters))}
-    merger.read(counts, CHARACTERS, _character_ids(tokens), later)
+    room = recipe.room(len(tokens), "characters", DROP_RARE)
+    merger = new_merger(tokens, room, recipe.no_longer_than(MAX_WORD_LENGTH), PREFIX)
+    inner_ids = {ord(letter): id for id, letter in enumerate(inner, len(letters))}
+    merger.read(counts, CHARACTERS, _character_ids(tokens), inner_ids)
+    counts.release()
     run(merger, recipe)
-    return WordPiece(recipe.numbered(tokens), recipe.unknown, PREFIX)
+    return WordPiece(recipe.numbered(tokens), recipe.unknown, PREFIX, MAX_WORD_LENGTH)
 
 
 def characters(counts: Counts, recipe: Recipe) -> dict[str, int]:
     """How often each is seen, if that is often enough."""
     first, later = compiled("merger").count_characters(counts)
-    return {
-        chr(point): count for point, count in (Counter(first) + Counter(later)).items() if count >= recipe.min_count
-    }
+    return _frequent(first, later, recipe.min_count)
+
+
+def _frequent(first: dict[int, int], later: dict[int, int], min_count: int) -> dict[str, int]:
+    return {chr(point): count for point, count in (Counter(first) + Counter(later)).items() if count >= min_count}
 
 
 def merge_characters(counts: Counts, tokens: list[str], size: int, recipe: Recipe) -> list[tuple[str, str]]:

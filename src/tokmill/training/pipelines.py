@@ -30,8 +30,9 @@ def pipeline(recipe: Recipe) -> Spec:
         return Spec(NO_MODEL, lowercase, spelling, decoders=(parts.ByteLevel(),))
     # Metaspace's own prefix is left out where a text starts with a space, which loses that space.
     marking = (*own, parts.Metaspace(SPACE, "never", split=not own))
-    fallback = (parts.ByteFallback(),) * (recipe.model == "bpe")
-    decoders = (parts.Replace(Pattern(SPACE, "literal"), " "), *fallback, parts.Fuse(), parts.StripDecoder(" ", 1, 0))
+    fallback: list[parts.Decoder] = [parts.ByteFallback()] if recipe.model == "bpe" else []
+    spaces, prefix = parts.Replace(Pattern(SPACE, "literal"), " "), parts.StripDecoder(" ", 1, 0)
+    decoders: tuple[parts.Decoder, ...] = (spaces, *fallback, parts.Fuse(), prefix)
     return Spec(NO_MODEL, (*lowercase, parts.Prepend(" ")), marking, decoders=decoders)
 
 

@@ -5,6 +5,7 @@ from operator import index
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tokmill.edits import checked_tokens
 from tokmill.engine.threads import thread_count
@@ -60,6 +61,9 @@ class Recipe(Struct, frozen=True):
                 f"tokens. Pass vocab_size={least} or more{remedy}."
             )
         return size - len(self.specials)
+
+    def no_longer_than(self, most: int, default: int | None = None) -> "Recipe":
+        return replace(self, max_length=min(self.max_length or default or most, most))
 
     def numbered(self, ordinary: list[str]) -> dict[str, int]:
         tokens = [*self.specials, *ordinary] if self.specials_first else [*ordinary, *self.specials]

@@ -35,23 +35,26 @@ def train_and_measure(recipe: Recipe, corpus: Corpus, held_out: Sources | None) 
     """With `held_out` files there is no twin. No figure is given if the text is too short, or cannot be encoded."""
     trainer, sample = Trainer(recipe), Sample()
     if held_out is not None:
-        held_out = find_inputs(held_out)  # a wrong name shows before the long work
+        files = find_inputs(held_out)  # a wrong name shows before the long work
+        tokenizer = trainer.learn(trainer.count(trainer.blocks(corpus)))
+        return tokenizer, _compression(tokenizer, read_documents(files, corpus.reading))
     counts = trainer.count(sample.watch(trainer.blocks(corpus)))
-    tokenizer = trainer.learn(counts)
+    twin = Trainer(replace(recipe, progress=lambda _, done, total: recipe.progress("Measuring", done, total)))
     try:
-        if held_out is not None:
-            return tokenizer, _compression(tokenizer, read_documents(held_out, corpus.reading))
-        twin = Trainer(replace(recipe, progress=lambda _, done, total: recipe.progress("Measuring", done, total)))
         rest = counts.without(twin.count(twin.blocks(Corpus(texts=sample.texts()))))
-        return tokenizer, _compression(twin.learn(rest), sample.texts())
-    except (TrainingError, UnknownTokenError):
-        return tokenizer, None
+        compression = _compression(twin.learn(rest), sample.texts())
+    except TrainingError:
+        compression = None
+    return trainer.learn(counts), compression
 
 
 def _compression(tokenizer: Tokenizer, texts: Iterable[str]) -> Compression | None:
     size = tokens = 0
-    for text in texts:
-        size, tokens = size + len(text.encode()), tokens + len(tokenizer.encode(text, special="parse"))
+    try:
+        for text in texts:
+            size, tokens = size + len(text.encode()), tokens + len(tokenizer.encode(text, special="parse"))
+    except UnknownTokenError:
+        return None
     return Compression(size, tokens) if tokens else None
 
 

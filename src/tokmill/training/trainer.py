@@ -84,6 +84,7 @@ class Trainer:
         return self.counter.count(blocks, self.recipe.threads)
 
     def learn(self, counts: Counts) -> Tokenizer:
+        """May release the counts."""
         if not counts.size:
             raise TrainingError("The corpus holds no text to learn from. Check that the files or texts are not empty.")
         return Tokenizer.from_spec(self._spec(counts))

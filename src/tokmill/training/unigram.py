@@ -10,7 +10,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tokmill.engine import compiled
@@ -34,7 +33,7 @@ def learn_unigram(counts: Counts, recipe: Recipe) -> Unigram:
     tokens = sorted(characters(counts, recipe))
     alphabet = len(tokens)
     room = recipe.room(alphabet, "characters", DROP_RARE)
-    seeding = replace(recipe, max_length=min(recipe.max_length or DEFAULT_MAX_LENGTH, MAX_LENGTH))
+    seeding = recipe.no_longer_than(MAX_LENGTH, DEFAULT_MAX_LENGTH)
     merge_characters(counts, tokens, min(alphabet + SURPLUS * (room - alphabet), MAX_IDS), seeding)
     spellings = [token.encode() for token in tokens]
     scores = np.full(len(tokens), -1.0)

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 Job = TypeVar("Job")
 
-WAITING_JOBS = 2
+WAITING_JOBS = 1
 # After a failure or Ctrl-C, a thread that is deep in one long job is left to end by itself.
 GRACE_SECONDS = 0.1
 

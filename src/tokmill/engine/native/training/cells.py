@@ -12,7 +12,6 @@ from cython.cimports.libc.stdlib import calloc, free
 from cython.cimports.libc.string import memset
 from cython.cimports.machine import likely
 
-from tokmill.engine.native.blocks import allocate_aligned
 from tokmill.engine.native.memory import Buffer, address_of, extend, load32, release, reserve
 from tokmill.engine.native.training.pages import release_pages
 from tokmill.engine.native.training.pairs import SYMBOL_BITS
@@ -85,8 +84,7 @@ def fill_row(row: c.pointer[Row], counts: object, width: c.int, first: dict, lat
     bounds: c.pointer[u64] = c.cast(c.pointer[u64], address_of(counts.bounds))
     times: c.pointer[u64] = c.cast(c.pointer[u64], address_of(counts.times))
     pieces: c.size_t = counts.size
-    allocate_aligned(c.address(row.cells), 4 * (bounds[pieces] // max(width, 1) + pieces + 2))
-    row.cells.size = 0
+    reserve(c.address(row.cells), 4 * (bounds[pieces] // max(width, 1) + pieces + 2))
     memset(extend(c.address(row.cells), 4), GAP, 4)
     heavy: c.bint
     piece: c.size_t

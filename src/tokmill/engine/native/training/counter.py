@@ -3,6 +3,7 @@
 # unit: every level
 
 import os
+from typing import Any
 
 import cython as c
 from cython.cimports.libc.stdint import int64_t as i64
@@ -90,7 +91,7 @@ class Cutter:
             text += 1
         return end
 
-    def last_cut(self, data: object) -> int:
+    def last_cut(self, data: Any) -> int:
         """The last offset at which a stretch of a document may be cut, whatever is around it; or 0."""
         text: c.p_uchar = c.cast(c.p_uchar, address_of(data))
         size: c.Py_ssize_t = len(data)
@@ -136,14 +137,14 @@ class Tally:
         return self.table.store.size
 
     @c.cfunc
-    def padded(self, data: object) -> c.p_uchar:
+    def padded(self, data: Any) -> c.p_uchar:
         source: c.p_void = address_of(data)
         size: c.size_t = len(data)
         with c.nogil:
             memcpy(reserve(c.address(self.copy), size), source, size)
         return self.copy.data
 
-    def add(self, data: object, bounds: object, times: object, owners: object = None) -> None:
+    def add(self, data: Any, bounds: Any, times: object, owners: object = None) -> None:
         """Adds strings, each as often as `times` says for it, or for the item that `owners` names."""
         text: c.p_uchar = self.padded(data)
         starts: c.p_longlong = c.cast(c.p_longlong, address_of(bounds))
@@ -161,7 +162,7 @@ class Tally:
                 add_batch(c.address(self.table), text, starts + done, size, 0, batch)
                 done += size
 
-    def add_documents(self, cutter: Cutter, data: object, bounds: object, continued: c.bint, continues: c.bint) -> None:
+    def add_documents(self, cutter: Cutter, data: Any, bounds: Any, continued: c.bint, continues: c.bint) -> None:
         """Adds their chunks. The first one may be `continued` from another call, and the last `continues` in one."""
         text: c.p_uchar = self.padded(data)
         starts: c.p_longlong = c.cast(c.p_longlong, address_of(bounds))

@@ -16,7 +16,6 @@ from cython.cimports.libc.stdint import uint64_t as u64
 from cython.cimports.libc.string import memset
 from cython.cimports.machine import prefetch
 
-from tokmill.engine.native.blocks import allocate_aligned
 from tokmill.engine.native.memory import Buffer, extend, release, reserve
 from tokmill.engine.native.training.cells import GAP, Row, count_characters, fill_row, release_row, weight_at
 from tokmill.engine.native.training.pages import release_pages
@@ -100,7 +99,7 @@ class Merger:
     spare: Pair  # the part of the merged pair's places that new pairs have not yet taken over
 
     def __init__(
-        self, tokens: list, size: int, reserved: object, prefix: str, min_count: int, max_length: int | None
+        self, tokens: list, size: int, reserved: tuple, prefix: str, min_count: int, max_length: int | None
     ) -> None:
         """No new token is spelled like an old or a `reserved` one. A pair's second token loses its `prefix`."""
         self.tokens, self.merges, self.taken, self.prefix = tokens, [], {*tokens, *reserved}, prefix
@@ -199,7 +198,7 @@ class Merger:
                 pair.start, listed = listed, listed + pair.size
             pair.size = 0
         release_pages(c.address(self.places))
-        allocate_aligned(c.address(self.places), 12 * listed)  # with room for all to come; untouched pages are free
+        reserve(c.address(self.places), 12 * listed)  # with room for all to come; untouched pages are free
         self.places.size = 4 * listed
         return self.walk(True)
 

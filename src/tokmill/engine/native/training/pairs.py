@@ -6,8 +6,9 @@ from cython.cimports.libc.stdint import uint64_t as u64
 from cython.cimports.libc.string import memset
 from cython.cimports.machine import prefetch
 
+from tokmill.engine.native.blocks import allocate_zeros
 from tokmill.engine.native.memory import MIX, Buffer
-from tokmill.engine.native.training.pages import allocate_zeros, release_pages
+from tokmill.engine.native.training.pages import release_pages
 
 SYMBOL_BITS = c.declare(c.const[c.int], 21)
 SYMBOL_MASK = c.declare(c.const[c.uint], 0x1FFFFF)
@@ -15,7 +16,7 @@ FIRST_SLOT_BITS = c.declare(c.const[c.int], 15)
 
 # `key` is 0 in an empty slot. The pair's places are `size` items of the merger's list, from `start`.
 Pair = c.struct(key=u64, count=u64, start=u32, size=u32)
-# Open addressing, at most half full.
+# Open addressing, at most five eighths full.
 PairTable = c.struct(memory=Buffer, slots=c.pointer[Pair], bits=c.int, used=c.size_t)
 
 
@@ -59,8 +60,8 @@ def find_pair(table: c.pointer[PairTable], key: u64) -> c.pointer[Pair]:
 @c.nogil
 def reset_pairs(table: c.pointer[PairTable], bits: c.int) -> c.int:
     release_pages(c.address(table.memory))
-    allocate_zeros(c.address(table.memory), c.sizeof(Pair) << bits)
-    table.slots, table.bits, table.used = c.cast(c.pointer[Pair], table.memory.data), bits, 0
+    start: c.p_uchar = allocate_zeros(c.address(table.memory), c.sizeof(Pair) << bits)
+    table.slots, table.bits, table.used = c.cast(c.pointer[Pair], start), bits, 0
     return 0
 
 
@@ -76,7 +77,7 @@ def make_room_for_pairs(table: c.pointer[PairTable], floor: u64) -> c.int:
         kept += (old.slots[slot].key != 0) & (old.slots[slot].count >= floor)
     memset(c.address(table.memory), 0, c.sizeof(Buffer))
     try:
-        reset_pairs(table, old.bits + (3 * kept >> old.bits > 0))
+        reset_pairs(table, old.bits + (2 * kept >> old.bits > 0))
         for slot in range(kept):
             find_pair(table, old.slots[slot].key)[0] = old.slots[slot]
         table.used = kept
@@ -92,7 +93,7 @@ def claim_pair(table: c.pointer[PairTable], key: u64, floor: u64) -> c.pointer[P
     """The pair's slot, made if need be. That may move the others, and forget those under `floor`."""
     pair: c.pointer[Pair] = find_pair(table, key)
     if pair.key == 0:
-        if 2 * table.used >> table.bits:
+        if 8 * table.used >= c.cast(c.size_t, 5) << table.bits:
             make_room_for_pairs(table, floor)
             pair = find_pair(table, key)
         pair.key, pair.count, pair.size = key, 0, 0

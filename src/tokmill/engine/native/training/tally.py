@@ -7,8 +7,9 @@ from cython.cimports.libc.stdint import uint64_t as u64
 from cython.cimports.libc.string import memcmp, memcpy
 from cython.cimports.machine import likely, prefetch, unlikely
 
+from tokmill.engine.native.blocks import allocate_zeros
 from tokmill.engine.native.memory import Buffer, extend, load64, release
-from tokmill.engine.native.training.pages import allocate_zeros, release_pages
+from tokmill.engine.native.training.pages import release_pages
 
 MAX_SHORT = c.declare(c.const[c.size_t], 15)  # bytes
 TALLY_BATCH = c.declare(c.const[c.size_t], 256)  # strings whose slots are fetched together
@@ -91,9 +92,9 @@ def text_of(table: c.pointer[Table], entry: c.pointer[Entry]) -> c.p_uchar:
 @c.nogil
 def resize_table(table: c.pointer[Table], bits: c.int) -> c.int:
     memory = Buffer(c.NULL, 0, 0)
-    allocate_zeros(c.address(memory), c.sizeof(Entry) << bits)
+    start: c.p_uchar = allocate_zeros(c.address(memory), c.sizeof(Entry) << bits)
     old: c.pointer[Entry] = table.slots
-    table.slots, table.bits = c.cast(c.pointer[Entry], memory.data), bits
+    table.slots, table.bits = c.cast(c.pointer[Entry], start), bits
     at: c.size_t
     for at in range(table.memory.size // c.sizeof(Entry)):
         if old[at].high != 0:

@@ -1,4 +1,4 @@
-"""Draws a whole tokenizer.json from all of its components, with a small vocabulary that fits the texts drawn with it."""
+"""Draws a whole tokenizer.json from all of its components, with texts and a small vocabulary that fits them."""
 
 import base64
 import json

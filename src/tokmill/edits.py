@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tokmill.errors import ArgumentError, ArgumentTypeError, LimitError, VocabularyError
 from tokmill.roles import ROLES, resolve_roles, unknown_token
-from tokmill.spec import BPE, CTC, MAX_IDS, AddedToken, ByteLevel, ByteLevelNormalizer, Decoder, Model, Spec, Unigram
+from tokmill.spec import BPE, CTC, MAX_IDS, AddedToken, Decoder, Model, Spec, Unigram
 
 
 def with_specials(spec: Spec, tokens: Iterable[str], roles: Mapping[str, str] | None) -> Spec:
@@ -21,7 +21,7 @@ def with_specials(spec: Spec, tokens: Iterable[str], roles: Mapping[str, str] | 
         raise LimitError(f"{len(new):,} more tokens would pass the limit of {MAX_IDS:,} ids. Add fewer.")
     ids.update((token, id) for id, token in enumerate(new, len(by_id)))
     added = {text: AddedToken(text, ids[text]) for text in tokens} | {token.text: token for token in spec.added}
-    if is_byte_level(spec):
+    if spec.is_byte_level:
         _refuse_bytes({*tokens} - {*new} - {token.text for token in spec.added}, ids)
     for role, token in roles.items():
         if token not in added:
@@ -96,10 +96,6 @@ def _checked_roles(roles: Mapping[str, str] | None) -> dict[str, str]:
             raise ArgumentError(f"{role!r} is not a role. Use one of: {', '.join(ROLES)}.")
         _check_spelling(token, f"roles[{role!r}]")
     return dict(roles)
-
-
-def is_byte_level(spec: Spec) -> bool:
-    return any(isinstance(stage, ByteLevel | ByteLevelNormalizer) for stage in (*spec.normalizers, *spec.splitters))
 
 
 def _refuse_bytes(ordinary: set[str], ids: Mapping[str, int]) -> None:

@@ -335,6 +335,11 @@ class Spec(Part, frozen=True):
     roles: dict[str, str] = field(default_factory=dict)
     chat_templates: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def is_byte_level(self) -> bool:
+        """Whether the model's tokens spell bytes."""
+        return any(isinstance(part, ByteLevel | ByteLevelNormalizer) for part in (*self.normalizers, *self.splitters))
+
     def tokens(self) -> list[str | None]:
         """Each id's token, or None in a gap."""
         model = self.model

@@ -1,5 +1,7 @@
 """The types of the compiled encoder, for type checkers and readers. `native/encoder.py` implements them."""
 
+# mypy: disable-error-code="empty-body"
+
 from collections.abc import Iterable, Mapping, Set
 from typing import Any, Literal, Protocol, overload
 
@@ -19,7 +21,7 @@ class Policy(Protocol):
         """
 
 
-class Encoder(Protocol):
+class Encoder:
     _tables: dict[str, Any]
     _special: Action | Mapping[str, Action]
 

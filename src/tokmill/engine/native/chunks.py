@@ -10,14 +10,26 @@ from cython.cimports.machine import likely, prefetch
 from tokmill.engine.native.added import Rules
 from tokmill.engine.native.cutter import BLOCK, find_cuts, long_chunk_end
 from tokmill.engine.native.exact import append_ids, encode_exactly
-from tokmill.engine.native.memo import AS_CHUNK, PADDING, Entry, Key, Run, is_same_text, slot_of
+from tokmill.engine.native.memo import (
+    AS_CHUNK,
+    INLINE,
+    PADDING,
+    TEXT_BITS,
+    Entry,
+    Key,
+    Memo,
+    Run,
+    is_same_text,
+    slot_of,
+)
 from tokmill.engine.native.memory import Buffer, load64, reserve
 from tokmill.engine.native.pieces import TAIL, Piece, new_piece
 from tokmill.engine.native.pipeline import FIRST, Flow, Worker, restart, track_origins
 
+AHEAD = c.declare(c.const[c.size_t], 64)
 HITS_IN_A_ROUND = c.declare(c.const[c.size_t], 8192)
 MISSES_IN_A_ROUND = c.declare(c.const[c.size_t], 128)  # enough for their waits for memory to overlap
-HOT_BITS = c.declare(c.const[u64], (1 << 56) - 1 | 5 << 56)  # of an entry: its text, AS_CHUNK and INLINE
+MOST_HOT_IDS = c.declare(c.const[u32], 16)
 
 # The ids of the chunks that the hot loop found, and the chunks that it missed, whose `owner` is their edges.
 Round = c.struct(hits=c.pointer[u32], hit_count=c.size_t, misses=c.pointer[Run], missed=c.size_t)
@@ -34,31 +46,73 @@ def add_miss(now: c.pointer[Round], text: c.p_uchar, size: u32, edges: u32, hits
 
 
 @c.cfunc
+@c.inline
 @c.nogil
 @c.exceptval(check=False)
-def copy_hits(
-    entries: c.pointer[Entry], text: c.p_uchar, cuts: c.pointer[u16], count: c.size_t, now: c.pointer[Round]
-) -> c.void:
-    """Two loops, so that every entry is on its way to the cache before the first is read."""
+def aim_chunk(entries: c.pointer[Entry], text: c.p_uchar, cut: c.pointer[u16], key: c.pointer[Key]) -> c.pointer[Entry]:
+    start: c.size_t = cut[0]
+    padding: c.pointer[Key] = c.address(PADDING[cut[1] - start])
+    low: u64 = load64(text + start) | padding.low
+    high: u64 = load64(text + start + 8) | padding.high
+    key.low, key.high = low, high
+    prefetch(entries + slot_of(low, high))
+    return entries + slot_of(low, high)
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
+def is_hit(entry: c.pointer[Entry], key: c.pointer[Key], flags: u64) -> c.bint:
+    """Every flag is set in a key."""
+    return (entry.low ^ key.low) | (entry.high ^ key.high) & (TEXT_BITS | flags) == 0
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
+def try_harder(memo: Memo, entry: c.pointer[Entry], key: c.pointer[Key], out: c.pointer[u32]) -> c.pointer[u32]:
+    """Tries the second slot, which shares the cache line, and a small record. Returns the end of the ids, or NULL."""
+    if not is_hit(entry, key, AS_CHUNK):
+        other: c.pointer[Entry] = memo.entries + (entry - memo.entries ^ 1)
+        if not is_hit(other, key, AS_CHUNK):
+            return c.NULL
+        entry[0], other[0] = other[0], entry[0]
+    if entry.high & INLINE:
+        memcpy(out, entry.ids, 16)
+        return out + (entry.high >> 61)
+    if entry.ids[2] > MOST_HOT_IDS or memo.record_of(entry) == c.NULL:
+        return c.NULL
+    memcpy(out, memo.record_of(entry), 4 * MOST_HOT_IDS)
+    return out + entry.ids[2]
+
+
+@c.cfunc
+@c.nogil
+@c.exceptval(check=False)
+def copy_hits(memo: Memo, text: c.p_uchar, cuts: c.pointer[u16], count: c.size_t, now: c.pointer[Round]) -> c.void:
+    """Each entry is on its way to the cache AHEAD chunks before it is read."""
     keys = c.declare(Key[4096])
     homes = c.declare(c.pointer[Entry][4096])
+    entries: c.pointer[Entry] = memo.entries
     out: c.pointer[u32] = now.hits + now.hit_count
-    start: c.size_t = cuts[0]
     i: c.size_t
+    for i in range(min(count, AHEAD)):
+        homes[i] = aim_chunk(entries, text, cuts + i, c.address(keys[i]))
     for i in range(count):
-        end: c.size_t = cuts[i + 1]
-        low: u64 = load64(text + start) | PADDING[end - start].low
-        high: u64 = load64(text + start + 8) | PADDING[end - start].high
-        keys[i].low, keys[i].high, homes[i], start = low, high, entries + slot_of(low, high), end
-        prefetch(homes[i])
-    for i in range(count):
+        if likely(i + AHEAD < count):
+            homes[i + AHEAD] = aim_chunk(entries, text, cuts + i + AHEAD, c.address(keys[i + AHEAD]))
         entry: c.pointer[Entry] = homes[i]
-        tag: u64 = entry.high
-        if likely((entry.low ^ keys[i].low) | (tag ^ keys[i].high) & HOT_BITS == 0):
+        after: c.pointer[u32] = out + (entry.high >> 61)
+        if likely(is_hit(entry, c.address(keys[i]), AS_CHUNK | INLINE)):
             memcpy(out, entry.ids, 16)
-            out += tag >> 61
         else:
-            add_miss(now, text + cuts[i], cuts[i + 1] - cuts[i], 0, out - now.hits)
+            after = try_harder(memo, entry, c.address(keys[i]), out)
+            if after == c.NULL:
+                add_miss(now, text + cuts[i], cuts[i + 1] - cuts[i], 0, out - now.hits)
+                continue
+        out = after
     now.hit_count = out - now.hits
 
 
@@ -142,7 +196,9 @@ def encode_segment(
     """
     cuts = c.declare(u16[4128])
     now = c.declare(Round)
-    now.hits = c.cast(c.pointer[u32], reserve(c.address(worker.desk.hits), 4 * (HITS_IN_A_ROUND + 4 * BLOCK)))
+    now.hits = c.cast(
+        c.pointer[u32], reserve(c.address(worker.desk.hits), 4 * (HITS_IN_A_ROUND + MOST_HOT_IDS * BLOCK))
+    )
     now.misses = c.cast(
         c.pointer[Run], reserve(c.address(worker.desk.misses), (MISSES_IN_A_ROUND + BLOCK) * c.sizeof(Run))
     )
@@ -158,7 +214,7 @@ def encode_segment(
         else:
             if head:
                 add_miss(c.address(now), text, cuts[1], head, now.hit_count)
-            copy_hits(worker.memo.entries, text, cuts + (head > 0), count - (head > 0) - (tail > 0), c.address(now))
+            copy_hits(worker.memo, text, cuts + (head > 0), count - (head > 0) - (tail > 0), c.address(now))
             if tail:
                 add_miss(c.address(now), text + cuts[count - 1], span - cuts[count - 1], tail, now.hit_count)
         text, size, edges = text + span, size - span, edges & TAIL

@@ -14,8 +14,8 @@ from cython.cimports.machine import prefetch
 from tokmill.engine.native.blocks import allocate_zeros
 from tokmill.engine.native.memory import MIX, MIX2, Buffer, load64, release
 
-MEMO_BITS = c.declare(c.const[u32], 18)
-RING_SIZE = c.declare(c.const[u64], 1 << 24)
+MEMO_BITS = c.declare(c.const[u32], 19)
+RING_SIZE = c.declare(c.const[u64], 1 << 23)
 RING_MARGIN = c.declare(c.const[u64], 1 << 20)  # the most that one round writes
 LONGEST_KEY = c.declare(c.const[u32], 128)
 MOST_IDS = c.declare(c.const[u32], 256)
@@ -179,6 +179,17 @@ class Memo:
     @c.inline
     @c.nogil
     @c.exceptval(check=False)
+    def record_of(self, entry: c.pointer[Entry]) -> c.pointer[u32]:
+        """NULL if it has been overwritten, or may be in this round."""
+        position: u64 = load64(entry.ids)
+        if position + RING_SIZE < self.limit:
+            return c.NULL
+        return c.cast(c.pointer[u32], self.records + (position & RING_SIZE - 1))
+
+    @c.cfunc
+    @c.inline
+    @c.nogil
+    @c.exceptval(check=False)
     def recall(self, run: c.pointer[Run]) -> c.void:
         """Points an aimed run at its ids, if they are known. `confirm` must follow.
 
@@ -192,9 +203,8 @@ class Memo:
             home[0], other[0] = other[0], home[0]
         if home.high & INLINE:
             run.ids, run.count = c.cast(c.pointer[u32], memcpy(run.few, home.ids, 16)), home.high >> 61
-        elif load64(home.ids) + RING_SIZE >= self.limit:
-            run.ids = c.cast(c.pointer[u32], self.records + (load64(home.ids) & RING_SIZE - 1))
-            run.count = home.ids[2]
+        else:
+            run.ids, run.count = self.record_of(home), home.ids[2]
             prefetch(run.ids)
             prefetch(c.cast(c.p_uchar, run.ids + run.count) + run.size)
 

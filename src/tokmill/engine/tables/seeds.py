@@ -11,7 +11,7 @@ from tokmill.engine.tables.packing import NONE
 from tokmill.spec import Spec, WordLevel, WordPiece
 
 _LONGEST = 15  # bytes in a memo entry
-_MOST = 1 << 17  # half of the memo; tokens come in order of frequency
+_MOST = 1 << 17  # a quarter of the memo; tokens come in order of frequency
 
 
 def _words(spec: Spec, tokens: list[bytes], byte_level: bool) -> list[bytes]:

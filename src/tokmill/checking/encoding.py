@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from tokmill.bytelevel import ALPHABET
 from tokmill.checking.findings import Finding, error, listed, warning
-from tokmill.edits import is_byte_level
 from tokmill.errors import TokenError
 from tokmill.formats.parsing import quoted
 from tokmill.spec import BPE, Spec
@@ -48,7 +47,7 @@ def encoding_faults(tok: Tokenizer, file: str, expect: Sequence[str]) -> Iterato
 
 def _missing_bytes(spec: Spec) -> list[int]:
     model = spec.model
-    if isinstance(model, BPE) and is_byte_level(spec):
+    if isinstance(model, BPE) and spec.is_byte_level:
         return [byte for byte, character in enumerate(ALPHABET) if character not in model.vocab]
     if not getattr(model, "byte_fallback", False):
         return []

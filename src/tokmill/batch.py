@@ -46,6 +46,7 @@ class Batch:
     def __getitem__(self, index: int) -> NDArray[np.uint32]:
         if not hasattr(index, "__index__"):
             raise ArgumentTypeError(f"A batch takes the number of one text, not a {type(index).__name__}.")
+        index = index.__index__()
         if not -len(self) <= index < len(self):
             raise IndexError(f"There is no text {index} in a batch of {len(self)}.")
         ids, bounds = self._as_arrays()

@@ -163,7 +163,7 @@ class Memo:
         elif run.size <= LONGEST_KEY:
             run.low, run.high = hash_text(run.text, run.size), LONG_KEY | edges << 32 | run.size
         else:
-            run.kind, run.slot, run.low, run.high = 0, 0, 0, 0
+            run.kind, run.slot, run.low, run.high = 0, 0, 0, LONG_KEY
             return
         run.slot = slot_of(run.low, run.high | TAG_BITS)
         prefetch(self.entries + run.slot)

@@ -26,6 +26,8 @@ from tokmill.engine.native.pieces import NONE, Piece, Scratch
 from tokmill.engine.native.trie import TrieNode, trie_longest, trie_value, trie_walk
 from tokmill.engine.native.utf8 import read_point, width
 
+MANY_RUNS = c.declare(c.const[c.size_t], 1 << 22)  # bytes of them, past which they are made longer to save memory
+
 Affix = c.struct(text=c.p_uchar, size=u32)
 
 
@@ -249,6 +251,8 @@ class BpeModel(Model):
                 c.pointer[c.p_uchar], reserve(scratch.spare, 8 * c.cast(c.size_t, pieces[i].size))
             )
             for k in range(self.list_gaps(start, stop, gaps)):
+                if runs.size > MANY_RUNS and gaps[k] - start < LANE_SYMBOLS // 2 and gaps[k] < stop:
+                    continue
                 if gaps[k] - start < pieces[i].size and self.whole_token(start, gaps[k] - start) != NONE:
                     if gaps[k] < stop:  # such a run would pass for a whole piece, so it stays with a neighbour
                         continue

@@ -30,7 +30,8 @@ def connected(work: str, workers: int | None) -> Iterator[Cluster]:
         yield Cluster(work)
         return
     address = os.environ.get("RAY_ADDRESS")
-    options = {} if address else {"num_cpus": workers, "include_dashboard": False, "object_store_memory": STORE_BYTES}
+    local = {"num_cpus": workers, "include_dashboard": False, "object_store_memory": STORE_BYTES}
+    options: dict[str, Any] = {} if address else local
     with nullcontext() if address else kept_to_this_machine():
         try:
             ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False, **options)

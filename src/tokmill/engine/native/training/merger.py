@@ -154,7 +154,7 @@ class Merger:
 
     @c.cfunc
     def find_best(self) -> c.bint:
-        """Moves the most frequent pair out of the table, into `spare`."""
+        """Takes the most frequent pair out of the queue, into `spare`."""
         while first_in_queue(c.address(self.queue), c.address(self.pairs)) == c.NULL:
             if self.queue.floor == self.min_count:
                 return False

@@ -19,7 +19,7 @@ from tokmill.formats.portable import portable
 from tokmill.formats.scores import write_score
 from tokmill.formats.sources import template_files
 from tokmill.roles import resolve_roles
-from tokmill.spec import BPE, ByteLevel, ByteLevelNormalizer, Model, Spec, Unigram, WordPiece
+from tokmill.spec import BPE, Model, Spec, Unigram, WordPiece
 
 _NO_UNKNOWN = "<no unknown token>"  # tokenizers requires a name, and makes an unknown word an error if no token has it
 
@@ -147,8 +147,7 @@ def save_ranks(spec: Spec, path: str | os.PathLike[str]) -> None:
 def ranks_of(spec: Spec) -> dict[bytes, int]:
     """The ordinary tokens in id order, if tiktoken merges with them as the model does."""
     model = spec.model
-    is_byte_level = any(isinstance(part, ByteLevel | ByteLevelNormalizer) for part in spec.normalizers + spec.splitters)
-    if not isinstance(model, BPE) or not is_byte_level or model.prefix or model.suffix or model.scores:
+    if not isinstance(model, BPE) or not spec.is_byte_level or model.prefix or model.suffix or model.scores:
         raise ArgumentError("Only a byte-level BPE vocabulary can be written as ranks. Use save().")
     made = {left + right for left, right in model.merges or ()}
     markers = frozenset(token.text for token in spec.added if len(token.text) > 1 and token.text not in made)

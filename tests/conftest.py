@@ -3,7 +3,6 @@
 import os
 import tempfile
 
-import pytest
 from hypothesis import HealthCheck, settings
 from outside import DATA
 from references import prepare_tiktoken_cache

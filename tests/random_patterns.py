@@ -58,7 +58,7 @@ def run_automaton(automaton, text):
 def our_matches(pattern, text):
     """The matches by each of our engines that takes the pattern."""
     automaton = compile_pattern(pattern)
-    return [find_matches(pattern, text), *([run_automaton(automaton, text)] if automaton else [])]
+    return [list(find_matches(pattern, text)), *([run_automaton(automaton, text)] if automaton else [])]
 
 
 def marked(text, matches):

@@ -7,7 +7,7 @@ from small_tokenizers import KINDS, expected, pair, ranked
 
 import tokmill
 
-RING = 1 << 24  # bytes of records that a thread keeps
+RING = 1 << 24  # no fewer than the bytes of records that a thread keeps
 
 
 def test_ids_stay_right_when_old_records_are_overwritten():

@@ -8,12 +8,13 @@ from tokmill.engine.native.added import Rules
 from tokmill.engine.native.chunks import encode_segment
 from tokmill.engine.native.cutter import is_cut
 from tokmill.engine.native.memory import Buffer, extend
-from tokmill.engine.native.pieces import HEAD, NONE, TAIL, Piece, check_piece_size, new_piece
+from tokmill.engine.native.pieces import HEAD, MAX_PIECE, NONE, TAIL, Piece, check_piece_size, new_piece
 from tokmill.engine.native.pipeline import FIRST, Flow, Pipeline, Worker, piece_count, pieces_in, restart, track_origins
 from tokmill.engine.native.text import UTF8, Source, append_utf8, unit_at
 from tokmill.engine.native.utf8 import write_point
 
 PART = c.declare(c.const[c.size_t], 1 << 16)  # units
+SEAM_SEARCH = c.declare(c.const[c.size_t], 1 << 12)
 
 
 @c.cfunc
@@ -75,12 +76,15 @@ def may_start_token(pipeline: Pipeline, source: c.pointer[Source], at: c.size_t)
 @c.nogil
 @c.exceptval(check=False)
 def part_end(pipeline: Pipeline, source: c.pointer[Source], least: c.size_t, rules: c.pointer[Rules]) -> c.size_t:
-    """The first seam from `least` on, or the end of the text."""
+    """A seam from `least` on, or the end of the text. Any seam will do, so a text with none is only sampled."""
+    stop: c.size_t = min(source.length, least + MAX_PIECE)
+    tried: c.size_t = 0
     if pipeline.cut_rules and pipeline.outer == 0 and rules.ranges == c.NULL:
-        while least + 8 < source.length:
+        while least + 8 < stop:
             if is_seam(pipeline, source, least, rules):
                 return least
-            least += 1
+            tried += 1
+            least += 1 if tried % SEAM_SEARCH else PART
     return source.length
 
 

@@ -18,7 +18,7 @@ NUMBER = re.compile(r"-?[0-9]{1,18}")
 
 def ids_in(text: str) -> list[int]:
     """Reads ids as `encode` prints them, with or without `--json`."""
-    ids = []
+    ids: list[int] = []
     for word in WORD.finditer(text):
         if not NUMBER.fullmatch(word[0]):
             problem = f"{word[0][:40]!r}, at position {len(ids)}, is not an id."

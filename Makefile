@@ -7,6 +7,9 @@ BEST_LEVEL = $$($(RUN) -c "from tokmill.engine import level; print(level())")
 SANITIZED = build/sanitized
 OWN_ENVIRONMENT = $(or $(TOKMILL_BENCH),.bench)/tokenizers-1
 
+# Packages are installed without bytecode, so their first import must be free to write it.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint conformance bench sanitize engine engine-here clean
 
 demo: engine-here

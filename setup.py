@@ -27,8 +27,10 @@ LEVELS_OF = {
     "x86": ["baseline"] if IS_X86 else [],
 }
 CHECKS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if SANITIZE else []
+# What is marked inline must be: GCC's budget runs out in a large unit, and a call in a loop stops its vectorisation.
+OPTIMISE = ["-O1", "-g"] if SANITIZE else ["-O3", "-g0", "-DCYTHON_INLINE=inline __attribute__((always_inline))"]
 # No fused multiply-add: Unigram scores must round as the reference's do, at every level.
-FLAGS = [*(["-O1", "-g"] if SANITIZE else ["-O3", "-g0"]), "-fno-strict-aliasing", "-ffp-contract=off", *CHECKS]
+FLAGS = [*OPTIMISE, "-fno-strict-aliasing", "-ffp-contract=off", *CHECKS]
 FLAGS += ["-w"]  # the C is generated, so its warnings are of no use
 DIRECTIVES = {
     "language_level": 3,

@@ -37,5 +37,7 @@ def load(
         with collector_paused():
             return build_tables(read(found, split, special_tokens), seeded=True)
 
-    options = repr((split, dict(special_tokens) if hasattr(special_tokens, "keys") else special_tokens))
+    options = repr(
+        (split, dict(special_tokens) if special_tokens and hasattr(special_tokens, "keys") else special_tokens)
+    )
     return Tokenizer(cached_tables([*found.key(), options.encode("utf-8", "replace")], build), special)

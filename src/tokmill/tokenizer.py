@@ -40,10 +40,10 @@ class Tokenizer(Encoder):
     """
 
     def __init__(self, tables: dict[str, Any], special: Special = "error") -> None:
-        key = policy_key("error" if special is None else special)
-        special = key if isinstance(key, str) else dict(key)  # a copy, which the caller cannot change
-        super().__init__(tables, special)
-        vars(self).update(_tables=tables, _special=special)
+        key: Any = policy_key("error" if special is None else special)
+        copy: Any = key if isinstance(key, str) else dict(key)  # which the caller cannot change
+        super().__init__(tables, copy)
+        vars(self).update(_tables=tables, _special=copy)
 
     @classmethod
     def from_spec(cls, spec: Spec, special: Special = "error") -> Tokenizer:

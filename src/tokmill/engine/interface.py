@@ -1,6 +1,6 @@
 """The types of the compiled encoder, for type checkers and readers. `native/encoder.py` implements them."""
 
-# mypy: disable-error-code="empty-body"
+# mypy: disable-error-code="empty-body, no-overload-impl"
 
 from collections.abc import Iterable, Mapping, Set
 from typing import Any, Literal, Protocol, overload

@@ -52,7 +52,7 @@ class Encoder:
     @c.inline
     def take_worker(self) -> Worker:
         worker: Worker = self.ready
-        self.ready = None
+        self.ready = None  # type: ignore[assignment]
         if worker is None:
             worker = self.idle.pop() if self.idle else Worker(self.pipeline)
         return worker
@@ -154,7 +154,8 @@ class Encoder:
                 PyErr_CheckSignals()
                 start = end
         except Refusal as refusal:
-            raise explaining.refused(self.pipeline.tables, text, index, *refusal.args) from None
+            error = explaining.refused(self.pipeline.tables, text, index, *refusal.args)  # type: ignore[arg-type]
+            raise error from None
         finally:
             worker.tidy(KEPT_SCRATCH)
             self.give_back(worker)

@@ -193,7 +193,7 @@ class Memo:
     def recall(self, run: c.pointer[Run]) -> c.void:
         """Points an aimed run at its ids, if they are known. `confirm` must follow.
 
-        An entry found in the second of its two slots moves to the first, the only one that the hot loop tries.
+        An entry found in the second of its two slots moves to the first, which is the quickest to find.
         """
         home: c.pointer[Entry] = self.entries + run.slot
         if self.differs(home, run):

@@ -1,7 +1,5 @@
 """`tokmill.load`: finds a source's files, and takes their finished tables from the cache or builds them."""
 
-from __future__ import annotations
-
 from tokmill.engine.cache import cached_tables
 from tokmill.formats.sources import locate
 from tokmill.tokenizer import Tokenizer
@@ -16,11 +14,11 @@ if TYPE_CHECKING:
 
 
 def load(
-    source: str | PathLike[str],
+    source: "str | PathLike[str]",
     *,
-    special: Special = "error",
+    special: "Special" = "error",
     split: str | None = None,
-    special_tokens: Mapping[str, int] | None = None,
+    special_tokens: "Mapping[str, int] | None" = None,
     revision: str | None = None,
 ) -> Tokenizer:
     """Loads a known name, a Hugging Face Hub id (at `revision`), a folder or a file.
@@ -30,7 +28,7 @@ def load(
     """
     found = locate(source, revision)
 
-    def build() -> dict[str, Any]:
+    def build() -> "dict[str, Any]":
         from tokmill.engine.tables.build import build_tables, collector_paused
         from tokmill.formats.reading import read
 

@@ -1,13 +1,17 @@
 """Whatever happens to the table cache, a load gives the right tokenizer."""
 
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from small_files import LINES, tokenizer_json, write
 
 import tokmill
 from tokmill.engine import cache
+from tokmill.engine.image import make_image
 
 TEXT = " ".join(LINES)
 
@@ -64,6 +68,22 @@ def test_a_changed_source_is_read_again_though_its_size_and_time_are_the_same(so
     source.path.write_bytes(source.path.read_bytes().replace(b'"</s>"', b'"</x>"'))
     os.utime(source.path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert "</x>" in tokmill.load(source.path).specials
+
+
+def test_two_sources_whose_checksums_collide_keep_their_own_tables(source, monkeypatch):
+    monkeypatch.setattr(cache, "checksum", lambda data: 0)
+    for last in b"abba":
+        tables = cache.cached_tables([bytes(200_000) + bytes([last])], lambda last=last: make_image({"last": last}))
+        assert tables["last"] == last
+
+
+def test_a_change_to_any_code_that_builds_tables_gives_the_cache_another_key(tmp_path):
+    path = write(tmp_path, {"tokenizer.json": tokenizer_json("wordpiece")})
+    code = f"import sys, tokmill; tokmill.load({str(path)!r}); print(*sys.modules)"
+    environment = os.environ | {"TOKMILL_CACHE": str(tmp_path)}
+    imported = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True).split()
+    files = [Path(*name.split(".")[1:]) for name in imported if name.startswith("tokmill.") and ".built" not in name]
+    assert {str(file.parent) for file in files} <= {*cache.BUILDERS}
 
 
 def test_a_cache_that_cannot_be_made_is_done_without(source, monkeypatch):

@@ -2,14 +2,18 @@
 
 import os
 import sys
-from types import ModuleType
 
 from tokmill.errors import TokmillError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+
 LEVELS = ("baseline", "v3", "v4")
+_units: "dict[str, ModuleType]" = {}
 
 
-def _import(level: str, unit: str) -> ModuleType | None:
+def _import(level: str, unit: str) -> "ModuleType | None":
     name = f"{__name__}.built.{level}.{unit}"
     try:
         __import__(name)
@@ -35,9 +39,11 @@ def level() -> str:
     return chosen
 
 
-def compiled(unit: str) -> ModuleType:
+def compiled(unit: str) -> "ModuleType":
     """A compiled unit of `native`, at the level in use if it is built for several."""
-    module = _import(level(), unit) or _import("baseline", unit)
-    if module is None:
-        raise ImportError(f"tokmill's engine is not compiled ({unit} is missing). Install it with: pip install .")
-    return module
+    if unit not in _units:
+        module = _import(level(), unit) or _import("baseline", unit)
+        if module is None:
+            raise ImportError(f"tokmill's engine is not compiled ({unit} is missing). Install it with: pip install .")
+        _units[unit] = module
+    return _units[unit]

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 
 import hard_texts
 import pytest
@@ -12,6 +11,7 @@ from references import reference
 
 import tokmill
 from tokmill.errors import LimitError, LoadError, UnsupportedError
+from tokmill.formats.gguf_header import read_entries
 from tokmill.formats.sources import locate
 
 TEXTS = small.TEXTS + hard_texts.random_texts(200)
@@ -84,8 +84,28 @@ def test_what_cannot_be_read_is_named(tmp_path, content, error, message):
         load(tmp_path, content())
 
 
-def test_without_the_gguf_package_the_error_names_the_extra(tmp_path, monkeypatch):
-    content = small.gguf(tokenizer_model="llama")
-    monkeypatch.setitem(sys.modules, "gguf", None)
-    with pytest.raises(UnsupportedError, match=r"tokmill\[gguf\]"):
-        load(tmp_path, content)
+def test_every_kind_of_value_reads_as_in_the_gguf_package(tmp_path):
+    gguf = pytest.importorskip("gguf")
+    writer = gguf.GGUFWriter(path := tmp_path / "model.gguf", "llama")
+    values = {"uint8": 200, "int8": -3, "uint16": 60_000, "int16": -300, "uint32": 2**32 - 1, "int32": -(2**31)}
+    values |= {"uint64": 2**64 - 1, "int64": -(2**63), "float32": 0.1, "float64": 0.1, "bool": True, "string": "é"}
+    for name, value in values.items():
+        kind = gguf.GGUFValueType[name.upper()]
+        for owner in ("other", "tokenizer"):
+            writer.add_key_value(f"{owner}.{name}", value, kind)
+            writer.add_key_value(f"{owner}.{name}s", [value] * 3, gguf.GGUFValueType.ARRAY, kind)
+    writer.add_string("other.long", "x" * 3_000_000)
+    writer.add_string("tokenizer.last", "after several reads")
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.close()
+    fields = gguf.GGUFReader(path).fields
+    wanted = {key: field.contents() for key, field in fields.items() if key.startswith(("tokenizer", "general"))}
+    assert read_entries(locate(path).files["model.gguf"]) == wanted
+
+
+def test_metadata_that_is_cut_off_anywhere_is_refused(tmp_path):
+    whole = locate(small.write(tmp_path, {"model.gguf": small.gguf_of_spm(small.spm())})).files["model.gguf"]
+    for size in [*range(4, 200), *range(200, len(whole), 37), len(whole) - 1]:
+        with pytest.raises(LoadError, match="cut off"):
+            load(tmp_path, whole[:size])

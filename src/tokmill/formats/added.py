@@ -30,8 +30,7 @@ def write_token(token: AddedToken) -> Json:
 
 def renumber(model: Model, tokens: Iterable[AddedToken]) -> tuple[AddedToken, ...]:
     """tokenizers ignores the stated ids: a token has its id in the model, or else the next after the model's size."""
-    tokens = list(tokens)
-    vocab = model.vocab if tokens else {}
+    vocab = model.vocab
     following = len(model.pieces if isinstance(model, Unigram) else vocab)
     added: dict[str, AddedToken] = {}
     for token in tokens:

@@ -69,8 +69,8 @@ class Companions:
         }
         self.older_added: dict[str, int] = parsed("added_tokens.json", dict[str, int]) if is_older else {}
         self.family = family_of(self.config.tokenizer_class, None)
-        if self.config.tokenizer_class is None:
-            self.family = family_of(*_model_settings(files.get("config.json", b"{}")))
+        if self.config.tokenizer_class is None and "config.json" in files:
+            self.family = family_of(*_model_settings(files["config.json"]))
         self.templates = _template_files(files) or _templates(self.config.chat_template)
 
     def text(self, role: str, default: str) -> str:
@@ -139,7 +139,7 @@ def apply_companions(spec: Spec, companions: Companions, is_tokenizer_json: bool
     """A `tokenizer.json` has the last word on its frame, and on the id and matching of each token that it holds."""
     added = {token.text: token for token in spec.added}
     numbered, specials, plain_roles = companions.numbered(), companions.specials(), companions.config.tokmill_roles
-    # A Unigram model makes its `vocab` anew each time, and most files name no token that is not already added.
+    # Most files name no token that is not already added, and are spared the passes over the vocabulary.
     vocab = spec.model.vocab if plain_roles or any(token.text not in added for token in numbered + specials) else {}
     if not is_tokenizer_json:  # such a file gives its markers no flags, so those of the settings count
         flagged = {token.text: token for token in reversed(specials)}

@@ -1,21 +1,19 @@
 """The tokenizer inside a GGUF file. Where its metadata is silent, the defaults are llama.cpp's."""
 
-import tempfile
-from pathlib import Path
-from typing import Any
-
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from tokmill.errors import LoadError, UnsupportedError
-from tokmill.formats.added import in_order
+from tokmill.errors import LoadError
 from tokmill.formats.components import Json, unsupported
 from tokmill.formats.frames import marked_frame
+from tokmill.formats.gguf_header import read_entries
 from tokmill.formats.gguf_splits import ADDS_BOS, BY_ARCHITECTURE, IGNORES_MERGES, SPLITTERS
+from tokmill.formats.merges import merge_pairs
 from tokmill.formats.parsing import AGAIN, convert
 from tokmill.formats.spm import CONTROL, NORMAL, UNKNOWN, UNUSED, USER_DEFINED, pieces_spec
-from tokmill.formats.tokenizer_json import merge_pairs, read_tokenizer_json
+from tokmill.formats.tokenizer_json import read_tokenizer_json
 from tokmill.formats.vocab_txt import is_uncased, wordpiece_spec
+from tokmill.roles import ROLES
 from tokmill.spec import (
     BPE,
     AddedToken,
@@ -60,7 +58,7 @@ class _Vocabulary(Struct):
 
 
 def read_gguf(data: bytes) -> Spec:
-    entries = _entries(data)
+    entries = read_entries(data)
     templates = {
         key.removeprefix(_TEMPLATE).removeprefix(".") or "default": convert(value, str, _LABEL)
         for key, value in entries.items()
@@ -73,27 +71,6 @@ def read_gguf(data: bytes) -> Spec:
     else:
         raise LoadError("it is a GGUF file with no tokenizer. Of a model in several files, give the first.")
     return replace(spec, chat_templates=templates)
-
-
-def _entries(data: bytes) -> Json:
-    try:
-        from gguf import GGUFReader
-    except ImportError as error:
-        raise UnsupportedError("GGUF files need the gguf package. Run: pip install 'tokmill[gguf]'") from error
-    import numpy as np
-
-    class Reader(GGUFReader):
-        def __setattr__(self, name: str, value: Any) -> None:
-            # The reader slices its file for each token, and a memmap's slices take three times as long as an array's.
-            super().__setattr__(name, np.array(value) if name == "data" else value)
-
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "tokenizer.gguf")
-        path.write_bytes(data)
-        try:
-            return {key: entry.contents() for key, entry in Reader(path).fields.items()}
-        except (ValueError, KeyError, IndexError) as error:
-            raise LoadError(f"{_LABEL} is damaged ({type(error).__name__}). {AGAIN}") from error
 
 
 def _spec(entries: Json) -> Spec:
@@ -130,18 +107,18 @@ def _role_ids(fields: Json, file: _Vocabulary) -> dict[str, int]:
     inside = range(len(file.tokens))
     defaults = _DEFAULT_IDS.get(file.model, {}).items()
     ids = {role: id for role, id in defaults if id in inside and file.token_type[id] in (CONTROL, UNKNOWN)}
-    for role in ("bos", "eos", "pad", "unk", "cls", "sep", "mask"):
+    for role in ROLES:
         if (key := f"{_ROLE_KEYS.get(role, role)}_token_id") in fields:
             ids[role] = convert(fields[key], int, _LABEL)
     return {role: number for role, number in ids.items() if number in inside}
 
 
 def _added(file: _Vocabulary, vocab: dict[str, int]) -> tuple[AddedToken, ...]:
-    kinds = {text: kind for text, kind in zip(file.tokens, file.token_type, strict=True) if text}
-    return in_order(
-        AddedToken(text, vocab[text], kind != USER_DEFINED)
-        for text, kind in kinds.items()
-        if kind in (CONTROL, UNKNOWN, USER_DEFINED)
+    """Of two tokens that are spelled alike, `vocab` has the later."""
+    return tuple(
+        AddedToken(text, number, kind != USER_DEFINED)
+        for number, kind in enumerate(file.token_type)
+        if kind in (CONTROL, UNKNOWN, USER_DEFINED) and (text := file.tokens[number]) and vocab[text] == number
     )
 
 

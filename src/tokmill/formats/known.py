@@ -99,6 +99,9 @@ _OTHERS = (
 )
 
 
-def recognise(sha256: str) -> Encoding | None:
-    """The published encoding whose ranks file has this hash; of several, the plainest."""
-    return next((encoding for encoding in (*KNOWN.values(), *_OTHERS) if encoding.sha256 == sha256), None)
+def recognise(data: bytes) -> Encoding | None:
+    """The published encoding that has this ranks file; of several, the plainest."""
+    from hashlib import sha256
+
+    digest = sha256(data).hexdigest()
+    return next((encoding for encoding in (*KNOWN.values(), *_OTHERS) if encoding.sha256 == digest), None)

@@ -1,4 +1,4 @@
-"""Between the two ways to state BPE: a list of merges, and tokens with ranks or scores, in which any pair may merge.
+"""The two ways to state BPE: a list of merges, and tokens with ranks or scores, in which any pair may merge.
 
 Wherever a token is made, the merges inside it come in the same order as when it is encoded alone. So one pair for
 each token, the last of its own encoding, does all that every pair does.
@@ -6,9 +6,20 @@ each token, the last of its own encoding, does all that every pair does.
 
 from heapq import heapify, heappop, heappush
 
+from tokmill.engine import compiled
+from tokmill.errors import LoadError
+from tokmill.formats.parsing import AGAIN, quoted
 from tokmill.spec import BPE
 
 _GONE = -1
+
+
+def merge_pairs(merges: list[str] | list[tuple[str, str] | str]) -> list[tuple[str, str]]:
+    """Merges as pairs. The older spelling, which is also that of a `merges.txt`, has a space between the two."""
+    try:
+        return compiled("reader").split_merges(merges)
+    except ValueError as error:
+        raise LoadError(f"the merge {quoted(error.args[0])} is not two tokens with a space between. {AGAIN}") from None
 
 
 def implied_merges(model: BPE, left_out: frozenset[str] = frozenset()) -> list[tuple[str, str]]:

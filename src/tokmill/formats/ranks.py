@@ -1,7 +1,6 @@
 """tiktoken's ranks files: on each line a token in base64, and its rank, which is also its id."""
 
 import codecs
-import hashlib
 import re
 from binascii import a2b_base64
 from collections.abc import Mapping
@@ -61,11 +60,11 @@ def read_ranks(
     data: bytes, split: str | None, special_tokens: Mapping[str, int] | None, encoding: Encoding | None = None
 ) -> Spec:
     """A published file is recognised whatever its line ends. `split` and `special_tokens` replace its own."""
-    encoding = encoding or recognise(hashlib.sha256(data).hexdigest())
+    encoding = encoding or recognise(data)
     fields = data.split() if encoding else _fields(data)
     if encoding is None:
         as_published = b"%b %b\n" * (len(fields) // 2) % tuple(fields)
-        encoding = recognise(hashlib.sha256(as_published).hexdigest())
+        encoding = recognise(as_published)
     if encoding is not None:
         return published_spec(_ranks_of(fields), encoding, split, special_tokens)
     if split is None:

@@ -7,6 +7,9 @@ real scores come out one bit off. Those bits decide ties: T5 cuts `-------` by t
 import math
 import re
 
+from msgspec import Raw
+
+from tokmill.engine import compiled
 from tokmill.errors import LoadError
 from tokmill.formats.parsing import AGAIN, quoted
 
@@ -15,10 +18,11 @@ _MOST_DIGITS = 20  # of a 64-bit integer
 _NUMBER = re.compile(rb"(-?)(\d+)(?:\.(\d+))?(?:[eE]([-+]?\d{1,9}))?")
 
 
+def read_scores(pieces: list[tuple[str, Raw]]) -> list[tuple[str, float]]:
+    return compiled("reader").read_scores(pieces, read_score)
+
+
 def read_score(literal: bytes) -> float:
-    whole, _, fraction = literal.partition(b".")
-    if len(literal) <= _MOST_DIGITS and fraction.isdigit():
-        return float(int(whole + fraction)) / _POWERS[len(fraction)]
     number = _NUMBER.fullmatch(literal)
     if number is None or not math.isfinite(score := _scaled(*number.groups(b""))):
         raise LoadError(f"a piece has the score {quoted(literal.decode(errors='replace'))}, not a number. {AGAIN}")

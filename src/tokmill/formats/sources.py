@@ -6,7 +6,6 @@ Every load passes through here, so a local source or a known name imports nothin
 import os
 
 from tokmill.errors import ArgumentError, ArgumentTypeError, LimitError, LoadError
-from tokmill.formats.known import KNOWN
 
 MAX_FILE_BYTES = 256 << 20  # the largest published tokenizer files have about 35 MB
 
@@ -47,6 +46,7 @@ class Found:
     def files(self) -> dict[str, bytes]:
         if self._files is None:
             from tokmill.formats.downloads import published_file
+            from tokmill.formats.known import KNOWN
 
             self._files = {name: published_file(name) for name in KNOWN[self.source].files}
         return self._files
@@ -70,7 +70,7 @@ def locate(source: str | os.PathLike[str], revision: str | None = None) -> Found
         raise ArgumentTypeError(f"revision must be a str, not {type(revision).__name__}.")
     name = os.fsdecode(source)
     path = os.path.expanduser(name)
-    is_known = isinstance(source, str) and name in KNOWN
+    is_known = isinstance(source, str) and os.sep not in name and _is_known(name)
     if revision is not None and (is_known or os.path.exists(path)):
         raise ArgumentError(f"revision= is for Hub ids such as 'owner/model', and {name!r} is not one. Leave it out.")
     try:
@@ -87,6 +87,12 @@ def locate(source: str | os.PathLike[str], revision: str | None = None) -> Found
         return _folder(name, snapshot(source, revision))
     except OSError as error:
         raise LoadError(f"Cannot read {error.filename or name!r}: {error.strerror or error}.") from error
+
+
+def _is_known(name: str) -> bool:
+    from tokmill.formats.known import KNOWN
+
+    return name in KNOWN
 
 
 def _vocabularies(folder: str) -> list[str]:
@@ -144,8 +150,8 @@ def _read_present(folder: str, names: list[str]) -> dict[str, bytes]:
 
 
 def _read(path: str) -> bytes:
-    with open(path, "rb") as file:
-        if file.peek(4).startswith(b"GGUF"):
+    with open(path, "rb", buffering=0) as file:  # a buffer would copy the content once more
+        if os.pread(file.fileno(), 4, 0) == b"GGUF":
             from tokmill.formats.gguf_header import tokenizer_part
 
             return tokenizer_part(file, MAX_FILE_BYTES)

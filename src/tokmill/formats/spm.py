@@ -2,6 +2,8 @@
 
 import functools
 import math
+from itertools import count
+from operator import itemgetter
 from typing import Any
 
 from msgspec.structs import replace
@@ -109,8 +111,9 @@ def pieces_spec(
     unk_surface: str = " ⁇ ",
 ) -> Spec:
     """From each id's (text, score, kind). The file states no frame: it is bos if there is one, and else eos."""
-    vocab = {text: number for number, (text, _, _) in enumerate(pieces)}
-    _check(pieces, vocab, byte_fallback)
+    texts, scores = (list(map(itemgetter(field), pieces)) for field in (0, 1))
+    vocab = dict(zip(texts, count()))
+    _check(texts, scores, vocab, byte_fallback)
     others = [(text, kind) for text, _, kind in pieces if kind != NORMAL]
     if byte_fallback and "\0" in vocab:  # sentencepiece sets this piece aside
         others = [*(other for other in others if other[0] != "\0"), ("\0", UNUSED)]
@@ -121,10 +124,9 @@ def pieces_spec(
         raise VocabularyError(f"it has no unknown piece, which a SentencePiece model needs. {AGAIN}")
     model: BPE | Unigram
     if is_unigram:
-        model = Unigram([piece[:2] for piece in pieces], vocab.get(unk or ""), byte_fallback, True, atoms, inert)
+        model = Unigram([*zip(texts, scores, strict=True)], vocab.get(unk or ""), byte_fallback, True, atoms, inert)
     else:
         _refuse_unused_merges([text for text, kind in others if kind == UNUSED], vocab)
-        scores = [score for _, score, _ in pieces]
         model = BPE(vocab, None, scores, unk, fuse_unk=True, byte_fallback=byte_fallback, atoms=atoms, inert=inert)
     bos, eos = vocab.get(roles.get("bos", "")), vocab.get(roles.get("eos", ""))
     return with_settings(
@@ -148,13 +150,13 @@ def with_settings(spec: Spec, normalizer: SentencePieceNormalizer, unk_surface: 
     return replace(spec, normalizers=(normalizer,), splitters=(), decoders=(decoder,))
 
 
-def _check(pieces: list[tuple[str, float, int]], vocab: dict[str, int], byte_fallback: bool) -> None:
-    if len(vocab) < len(pieces):
-        twice = next(text for number, (text, _, _) in enumerate(pieces) if vocab[text] != number)
+def _check(texts: list[str], scores: list[float], vocab: dict[str, int], byte_fallback: bool) -> None:
+    if len(vocab) < len(texts):
+        twice = next(text for number, text in enumerate(texts) if vocab[text] != number)
         raise VocabularyError(f"it lists the piece {quoted(twice)} twice. {AGAIN}")
     if "" in vocab:
         raise VocabularyError(f"its piece {vocab['']} is empty. {AGAIN}")
-    if not math.isfinite(sum(score for _, score, _ in pieces)):
+    if not math.isfinite(sum(scores)):
         raise VocabularyError(f"one of its pieces has a score that is not a number. {AGAIN}")
     if byte_fallback and not all(f"<0x{byte:02X}>" in vocab for byte in range(256)):
         raise VocabularyError(f"it has byte fallback, but not all 256 byte pieces. {AGAIN}")

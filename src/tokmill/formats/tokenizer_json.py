@@ -1,6 +1,6 @@
 """Hugging Face's `tokenizer.json`, as tokenizers 0.23 reads it."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Raw, Struct
 from msgspec.structs import replace
@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from tokmill.errors import LoadError, UnsupportedError, VocabularyError
 from tokmill.formats.added import TokenJson, renumber
 from tokmill.formats.components import Json, read_stage, unsupported
-from tokmill.formats.exact import digest, restore
 from tokmill.formats.frames import read_frame
-from tokmill.formats.parsing import AGAIN, json_of, quoted
-from tokmill.formats.scores import read_score
+from tokmill.formats.merges import merge_pairs
+from tokmill.formats.parsing import AGAIN, json_of
+from tokmill.formats.scores import read_scores
 from tokmill.spec import BPE, Model, Spec, Unigram, WordLevel, WordPiece
 
 _ABSENT = Raw(b"null")
@@ -79,6 +79,8 @@ def read_tokenizer_json(data: bytes) -> Spec:
     )
     if file.model.tokmill == _ABSENT:
         return spec
+    from tokmill.formats.exact import digest, restore
+
     stages = [file.normalizer, file.pre_tokenizer, file.decoder]
     return restore(spec, file.model.tokmill, digest(stages, getattr(model, "merges", None)))
 
@@ -104,8 +106,7 @@ def _model(model: _Model) -> Model:
         case "Unigram" if isinstance(vocab, list):
             if model.unk_id is not None and not 0 <= model.unk_id < len(vocab):
                 raise VocabularyError(f"its unk_id, {model.unk_id}, is not in the vocabulary. {AGAIN}")
-            pieces = [(piece, read_score(bytes(score))) for piece, score in vocab]
-            return Unigram(pieces, model.unk_id, bool(model.byte_fallback))
+            return Unigram(read_scores(vocab), model.unk_id, bool(model.byte_fallback))
         case "BPE" if isinstance(vocab, dict) and model.merges is not None:
             if model.dropout:
                 raise UnsupportedError("its BPE model has dropout, which makes ids random. Set dropout to null.")
@@ -131,16 +132,3 @@ def _model(model: _Model) -> Model:
             "its model has no type, nor the fields of one. For whole words or characters use tokmill.from_vocab."
         )
     raise LoadError(f"its {name} model lacks a field, or has one of the wrong form. {AGAIN}")
-
-
-def merge_pairs(merges: list[Any]) -> list[tuple[str, str]]:
-    """Merges as pairs. The older spelling, which is also that of a `merges.txt`, has a space between the two."""
-    if not any(isinstance(merge, str) for merge in merges):
-        return merges
-    pairs: list[Any] = [
-        tuple(merge.split(" ")) if isinstance(merge, str) else merge for merge in merges if merge[:8] != "#version"
-    ]
-    if set(map(len, pairs)) - {2}:
-        wrong = next(pair for pair in pairs if len(pair) != 2)
-        raise LoadError(f"the merge {quoted(' '.join(wrong))} is not two tokens with a space between. {AGAIN}")
-    return pairs

@@ -8,15 +8,16 @@ from tokmill.formats.components import unsupported
 from tokmill.formats.config import Companions
 from tokmill.formats.families import GPT2, QWEN, ROBERTA
 from tokmill.formats.frames import roberta_frame
+from tokmill.formats.merges import merge_pairs
 from tokmill.formats.parsing import AGAIN, text_of
-from tokmill.formats.tokenizer_json import merge_pairs
 from tokmill.pattern.named import NAMED
 from tokmill.roles import SPELLINGS
 from tokmill.spec import BPE, AddedToken, ByteLevel, Spec, Split, UnicodeForm
 
 
 def read_vocab_merges(vocab: dict[str, int], merges_file: bytes, companions: Companions) -> Spec:
-    merges = merge_pairs([line for line in map(_trimmed, text_of(merges_file, "its merges file").split("\n")) if line])
+    lines = text_of(merges_file, "its merges file").split("\n")
+    merges = merge_pairs([merge for line in lines if (merge := line.strip(" \t"))])
     family, config = companions.family, companions.config
     if family not in ("", *GPT2, *ROBERTA, *QWEN):
         raise unsupported("vocab.json of the tokenizer class", family)
@@ -46,10 +47,6 @@ def read_vocab_merges(vocab: dict[str, int], merges_file: bytes, companions: Com
         )
         return replace(spec, frame=frame, roles={"cls": cls, "sep": sep})
     return spec
-
-
-def _trimmed(line: str) -> str:
-    return line.strip(" \t\r")
 
 
 def _require_whole(unmade: list[str]) -> None:

@@ -23,7 +23,8 @@ TYPE_CHECKING = False  # importing `typing` takes longer than loading a tokenize
 if TYPE_CHECKING:
     from tokmill.batch import Batch
     from tokmill.checking import Finding, check, diff
-    from tokmill.corpus import Shards, pack
+    from tokmill.corpus.packing import pack
+    from tokmill.corpus.shards import Shards
     from tokmill.loading import load
     from tokmill.tokenizer import Tokenizer
     from tokmill.training import from_vocab, train
@@ -31,13 +32,13 @@ if TYPE_CHECKING:
 _HOMES = {
     "Batch": "batch",
     "Finding": "checking",
-    "Shards": "corpus",
+    "Shards": "corpus.shards",
     "Tokenizer": "tokenizer",
     "check": "checking",
     "diff": "checking",
     "from_vocab": "training",
     "load": "loading",
-    "pack": "corpus",
+    "pack": "corpus.packing",
     "train": "training",
 }
 __all__ = [

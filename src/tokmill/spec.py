@@ -4,6 +4,7 @@ A component with a namesake in Hugging Face's tokenizers 0.23 means exactly what
 in a `tokenizer.json`: a byte-level vocabulary writes each byte as one character (see `tokmill.bytelevel`).
 """
 
+from functools import cached_property
 from operator import itemgetter
 from typing import Literal
 
@@ -206,7 +207,7 @@ class WordPiece(Part, frozen=True):
     max_word_length: int = 100
 
 
-class Unigram(Part, frozen=True):
+class Unigram(Part, frozen=True, dict=True):
     """A piece's id is its position. `sentencepiece` selects that library's float32 sums, `atoms` and `inert`."""
 
     pieces: list[tuple[str, float]]
@@ -216,7 +217,7 @@ class Unigram(Part, frozen=True):
     atoms: tuple[str, ...] = ()
     inert: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def vocab(self) -> dict[str, int]:
         return dict(zip(map(itemgetter(0), self.pieces), range(len(self.pieces)), strict=True))
 
@@ -342,10 +343,14 @@ class Spec(Part, frozen=True):
 
     def tokens(self) -> list[str | None]:
         """Each id's token, or None in a gap."""
-        model = self.model
+        model, tokens = self.model, list[str | None]()
         if isinstance(model, Unigram):
-            by_id = dict(enumerate(map(itemgetter(0), model.pieces)))
+            tokens += map(itemgetter(0), model.pieces)
         else:
-            by_id = dict(zip(model.vocab.values(), model.vocab, strict=True))
-        by_id.update((token.id, token.text) for token in self.added)
-        return list(map(by_id.get, range(max(by_id, default=-1) + 1)))
+            tokens += [None] * (max(model.vocab.values(), default=-1) + 1)
+            for text, id in model.vocab.items():
+                tokens[id] = text
+        for token in self.added:
+            tokens += [None] * (token.id + 1 - len(tokens))
+            tokens[token.id] = token.text
+        return tokens

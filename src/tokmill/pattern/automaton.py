@@ -5,8 +5,9 @@ end, those behind it are dropped. Each step sees the next character, which is al
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import lru_cache
+
+from msgspec import Struct
 
 from tokmill.pattern.minimise import minimise
 from tokmill.pattern.parser import parse
@@ -34,8 +35,7 @@ MAX_PLACES = 20_000
 MAX_WORK = 1_000_000  # steps of the construction, which could otherwise take exponential time
 
 
-@dataclass(frozen=True, eq=False)
-class Automaton:
+class Automaton(Struct, frozen=True, eq=False):
     """Finds the match that starts at a given place. No match is empty.
 
     `classes` lists (first code point, class) for runs that cover all code points. `steps[state][class]` is twice the

@@ -15,14 +15,14 @@ Two lines hold words instead: `cases` and `long_cases`.
 
 from functools import cache
 from itertools import accumulate
-from pathlib import Path
 
+from tokmill.unicode import read_data
 from tokmill.unicode.sets import Ranges, complement, union
 
 
 @cache
 def _lines() -> dict[str, str]:
-    lines = (line.split("\t") for line in Path(__file__).with_suffix(".txt").read_text("utf-8").splitlines())
+    lines = (line.split("\t") for line in read_data("classes.txt").decode().splitlines())
     return {name: body for names, body in lines for name in names.split()}
 
 

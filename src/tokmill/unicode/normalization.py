@@ -1,10 +1,10 @@
 """What tokenizers knows about each character when it normalizes. tools/derive_normalization.py writes the data."""
 
 import functools
-from pathlib import Path
 
 import msgspec
 
+from tokmill.unicode import read_data
 from tokmill.unicode.sets import Ranges
 
 # Hangul syllables decompose by arithmetic. These vowels and trailing consonants compose with what stands before.
@@ -30,4 +30,4 @@ class NormalizationData(msgspec.Struct, frozen=True):
 
 @functools.cache
 def normalization_data() -> NormalizationData:
-    return msgspec.json.decode(Path(__file__).with_suffix(".json").read_bytes(), type=NormalizationData)
+    return msgspec.json.decode(read_data("normalization.json"), type=NormalizationData)

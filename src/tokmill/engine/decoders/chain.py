@@ -10,7 +10,6 @@ from functools import partial
 
 import msgspec
 
-from tokmill.bytelevel import unspell
 from tokmill.engine.decoders.edits import (
     Edit,
     Swap,
@@ -21,17 +20,12 @@ from tokmill.engine.decoders.edits import (
     leading,
     run_text,
     split_marked,
+    token_bytes,
     trailing,
 )
 from tokmill.spec import CTC, ByteFallback, ByteLevel, Decoder, Fuse, StripDecoder, SuffixDecoder
 
 Stage = Callable[[list[str], bool], list[str]]
-
-
-def token_bytes(token: str, verbatim: Collection[str]) -> bytes:
-    """The bytes of a token of a byte-level vocabulary. Those in `verbatim` are added tokens, spelled as they are."""
-    data = None if token in verbatim else unspell(token)
-    return token.encode() if data is None else data
 
 
 def edited(edits: list[Edit], tokens: list[str], final: bool = True) -> list[str]:

@@ -4,9 +4,10 @@ An edit works on many tokens at once, joined with a MARK before each, so that a 
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from tokmill.bytelevel import unspell
 from tokmill.spec import CTC, Decoder, Metaspace, Pattern, Replace, StripDecoder, SuffixDecoder, WordPieceDecoder
 
 MARK = "\udcff"  # No token holds a surrogate. With "surrogateescape" it is the byte 0xFF, which no UTF-8 holds.
@@ -77,7 +78,8 @@ def apply_edits(edits: Iterable[Edit], marked: str) -> str:
             if edit.unless is not None:
                 marked = marked.replace(MARK + " " + edit.unless, MARK)
         elif isinstance(edit, Swap) and edit.old:
-            marked = marked.replace(*edit)
+            if edit.old[0] in marked:  # many times quicker than a search for two characters that finds none
+                marked = marked.replace(*edit)
         else:
             marked = join_marked(_edit_token(edit, token) for token in split_marked(marked))
     return marked
@@ -110,6 +112,12 @@ def fallback_byte(token: str) -> int | None:
     """The byte that a token such as `<0x0A>` stands for."""
     found = BYTE_TOKEN.fullmatch(token)
     return int(found[1], 16) if found else None
+
+
+def token_bytes(token: str, verbatim: Collection[str] = ()) -> bytes:
+    """The bytes of a token of a byte-level vocabulary. Those in `verbatim` are added tokens, spelled as they are."""
+    data = None if token in verbatim else unspell(token)
+    return token.encode() if data is None else data
 
 
 def run_text(run: bytes | bytearray) -> str:

@@ -18,7 +18,6 @@ from typing import Any, NamedTuple
 
 from tokmill.bytelevel import spell, unspell
 from tokmill.engine import compiled
-from tokmill.engine.decoders.chain import token_bytes, write_chain
 from tokmill.engine.decoders.edits import (
     MARK,
     Edit,
@@ -29,6 +28,7 @@ from tokmill.engine.decoders.edits import (
     fallback_byte,
     join_marked,
     split_marked,
+    token_bytes,
 )
 from tokmill.errors import LimitError, UnsupportedError
 from tokmill.roles import unknown_token
@@ -75,6 +75,8 @@ def build_decoder(spec: Spec, tokens: list[str | None], normalized: Mapping[int,
         raise LimitError(f"The decoder's replacements can make a text over {MAX_GROWTH:,} times as long. Use fewer.")
     fold = Fold([], [Space(None)]) if decoders is None else _fold(decoders)
     if fold is None:
+        from tokmill.engine.decoders.chain import write_chain
+
         chain = write_chain(decoders or (), [texts[id] for id in _verbatim_ids(spec)])
         return PLAIN | {"pieces": _pack_marked(join_marked(texts), kinds), "chain": chain}
     return PLAIN | {
@@ -141,7 +143,7 @@ def _byte_level(texts: list[str], kinds: bytearray, verbatim: list[int]) -> dict
     for id in verbatim:
         texts[id] = spell(texts[id].encode())
     if (data := unspell("".join(texts))) is None:
-        return _pack_list([token_bytes(text, ()) for text in texts], kinds)
+        return _pack_list(list(map(token_bytes, texts)), kinds)
     return _pack(data, map(len, texts), kinds)
 
 
@@ -162,9 +164,9 @@ def _verbatim_ids(spec: Spec) -> list[int]:
 
 
 def _sentencepiece(spec: Spec, decoder: SentencePieceDecoder, texts: list[str], kinds: bytearray) -> dict[str, Any]:
-    inert = set(getattr(spec.model, "inert", ()))
-    unknown = unknown_token(spec)
-    reserved = [id for id, text in enumerate(texts) if text in inert or text == unknown or kinds[id] & SPECIAL]
+    inert, unknown = getattr(spec.model, "inert", ()), unknown_token(spec)
+    reserved = {token.id for token in spec.added if token.special}
+    reserved.update(compress(count(), map({*inert, unknown}.__contains__, texts)))
     for id in reserved:
         kinds[id] = 0 if texts[id] == unknown or fallback_byte(texts[id]) is not None else SPECIAL
 
@@ -188,7 +190,7 @@ def _utf8(marked: str) -> list[bytes]:
     return marked.encode("utf-8", "surrogateescape").split(b"\xff")[1:]
 
 
-def _read_bytes(pieces: list[bytes], kinds: bytearray, candidates: list[int]) -> bytearray:
+def _read_bytes(pieces: list[bytes], kinds: bytearray, candidates: Iterable[int]) -> bytearray:
     """Turns pieces such as `<0x0A>` into their bytes, and gives the kinds with those marked."""
     kinds = kinds.copy()
     for id in candidates:

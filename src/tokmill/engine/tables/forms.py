@@ -2,8 +2,9 @@
 
 import functools
 from array import array
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from tokmill.engine.tables.lookup import NO_LIMIT, build_lookup, entry
 from tokmill.unicode.normalization import HANGUL_ENDINGS, HANGUL_SYLLABLES, normalization_data
@@ -11,8 +12,7 @@ from tokmill.unicode.normalization import HANGUL_ENDINGS, HANGUL_SYLLABLES, norm
 _JOINS, _HANGUL, _LAST_PART = 0x8000, 1, 1 << 31
 
 
-@dataclass(frozen=True)
-class Form:
+class Form(Struct, frozen=True):
     decompositions: dict[str, str]
     compositions: dict[str, str]  # none in a decomposed form
     combining: set[str]  # may compose with what stands before

@@ -5,6 +5,7 @@ whose limit is no more than the level of the one before. So a limit of 0 always 
 """
 
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from tokmill.unicode.sets import LAST_CODE_POINT
@@ -25,19 +26,15 @@ def build_lookup(
 ) -> dict[str, bytes]:
     """Each layer gives one entry to some ranges, over the layers before. The entries of `characters` go on top."""
     blank = array("I", [default]) * PAGE
-    pages: dict[int, array[int]] = {}
-
-    def page(number: int) -> "array[int]":
-        return pages.get(number) or pages.setdefault(number, blank[:])
-
+    pages: defaultdict[int, array[int]] = defaultdict(blank.__copy__)
     for ranges, shared in layers:
         filled = array("I", [shared]) * PAGE
         for low, high in ranges:
             for number in range(low // PAGE, high // PAGE + 1):
                 part = slice(max(low - number * PAGE, 0), high + 1 - number * PAGE)
-                page(number)[part] = filled[part]
+                pages[number][part] = filled[part]
     for character, own in (characters or {}).items():
-        page(ord(character) // PAGE)[ord(character) % PAGE] = own
+        pages[ord(character) // PAGE][ord(character) % PAGE] = own
     distinct = {blank.tobytes(): 0}
     index = array("H", [0]) * (LAST_CODE_POINT // PAGE + 1)
     for number, entries in pages.items():

@@ -2,8 +2,9 @@
 
 import functools
 from array import array
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from tokmill import spec
 from tokmill.bytelevel import ALPHABET, spell
@@ -18,11 +19,10 @@ Mapped = spec.BertNormalizer | spec.Lowercase | spec.StripAccents | spec.Nmt | s
 _SPACED, _HANGUL, _BYTES = 1, 2, 3
 
 
-@dataclass(frozen=True)
-class CharacterMap:
+class CharacterMap(Struct, frozen=True):
     """What each character becomes. `texts` holds over the ranges."""
 
-    texts: dict[str, str] = field(default_factory=dict)
+    texts: dict[str, str] = {}
     dropped: Ranges = ()
     spaced: Ranges = ()  # gets a space on both sides
     syllables: Ranges = ()  # Hangul, to be decomposed

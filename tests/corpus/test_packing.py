@@ -46,6 +46,15 @@ def test_each_document_gets_one_end_marker_and_a_spelled_one_stays_text(tmp_path
 
 
 @BOTH_WAYS
+def test_many_small_files_keep_their_order_and_their_names(tmp_path, tok, out, workers):
+    for number, text in enumerate(TEXTS):
+        write(tmp_path / "in" / f"{number:03}.txt", text.encode() if number % 100 else b"a\n\xff")
+    manifest = pack(tmp_path / "in", tok, out, workers=workers, skip_bad=True)
+    assert packed_documents(out) == ended([text for number, text in enumerate(TEXTS) if number % 100])
+    assert [(one.path[-7:], one.line) for one in manifest.skipped_records] == [(f"{n}00.txt", 2) for n in range(3)]
+
+
+@BOTH_WAYS
 @pytest.mark.parametrize("shuffle", [None, 1])
 def test_a_shard_takes_whole_documents_while_they_fit(corpus, tok, out, workers, shuffle):
     pack(corpus, tok, out, shard_tokens=100, workers=workers, shuffle=shuffle)
@@ -197,7 +206,7 @@ class TestRefusals:
     def test_a_character_outside_the_vocabulary_is_named(self, tmp_path, out):
         tok = tokmill.from_vocab({"a": 0, "<eos>": 1}, model="char", special_tokens=["<eos>"])
         with pytest.raises(CorpusError, match=r"a\.jsonl holds 'b'"):
-            pack(write(tmp_path / "a.jsonl", ["a", "ab"]), tok, out)
+            pack([write(tmp_path / "a.jsonl", ["a", "ab"]), write(tmp_path / "z.jsonl", ["a"])], tok, out)
 
     @pytest.mark.parametrize(
         "options",

@@ -105,6 +105,12 @@ class TestText:
         assert sum(sizes) == 10_000_000
         assert max(sizes) <= 2 * blocks.BLOCK_BYTES
 
+    def test_one_ctrl_d_ends_what_is_typed_at_a_terminal(self):
+        keyboard, terminal = os.openpty()
+        os.write(keyboard, b"typed\n\x04more\n\x04\x04")
+        assert read(os.ttyname(terminal)) == ["typed\n"]
+        os.close(keyboard), os.close(terminal)
+
     def test_a_file_of_settings_is_text(self, tmp_path):
         assert read(write(tmp_path / "a.json", b'{\n "text": 1\n}')) == ['{\n "text": 1\n}']
 

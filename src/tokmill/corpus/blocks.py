@@ -5,16 +5,18 @@ A reader has two stages. It cuts a file into `Piece`s, in order, which is cheap.
 
 import codecs
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from tokmill.corpus.inputs import Input
 from tokmill.errors import LimitError
 
 BLOCK_BYTES = 1 << 20
 MAX_DOCUMENT_BYTES = 1 << 28
+ITEM_BYTES = 64  # what an item costs besides its text, so that a batch of empty ones ends too
 
+Item = TypeVar("Item")
 Bytes = bytes | bytearray | memoryview
 # Given the start of a long document, returns an offset at which it may be cut, or 0. The bytes are not yet validated.
 Cut = Callable[[bytes], int]
@@ -37,9 +39,9 @@ class Reading(NamedTuple):
     def kind_of(self, source: Input) -> str:
         if self.input_format or not self.expects_records:
             return self.input_format or source.kind
-        if source.kind == "json":
+        if (kind := source.kind) == "json":
             return "jsonl"
-        return source.kind if source.content_suffix or self.separator else "json"
+        return kind if self.separator or source.content_suffix else "json"
 
 
 class Span(NamedTuple):
@@ -58,7 +60,7 @@ class BadRecord(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Document `i` is the valid UTF-8 `data[bounds[i]:bounds[i + 1]]`. `bounds` is a buffer of int64.
+    """Document `i` is the valid UTF-8 `data[bounds[i]:bounds[i + 1]]`. `bounds` is a buffer of int64 from 0.
 
     A part of a long document is alone in its block. It is `continued` from the part `before`, or `continues` in the
     next block, or both.
@@ -71,6 +73,10 @@ class Block(NamedTuple):
     continued: bool = False
     continues: bool = False
     before: bytes = b""
+
+    @property
+    def is_part(self) -> bool:
+        return self.continued or self.continues
 
     def texts(self) -> Iterator[str]:
         data = memoryview(self.data)
@@ -87,6 +93,37 @@ class Piece(NamedTuple):
 
 def block_of(documents: Sequence[Bytes], lines: int, bad: Sequence[BadRecord] = ()) -> Block:
     return Block(b"".join(documents), array("q", accumulate(map(len, documents), initial=0)), lines, bad)
+
+
+def joined(blocks: Sequence[Block]) -> Block:
+    """The documents of one block, or of several that are not parts."""
+    if len(blocks) == 1:
+        return blocks[0]
+    bounds = array("q", [0])
+    for block in blocks:
+        bounds.extend(map(bounds[-1].__add__, block.bounds[1:]))
+    return Block(b"".join(block.data for block in blocks), bounds)
+
+
+def is_small(size: int) -> bool:
+    """Whether it pays to join so many bytes to others: each file of 10 KB takes longer to hand on than to encode."""
+    return size < BLOCK_BYTES // 8
+
+
+def batched(items: Iterable[tuple[Item, int | None]]) -> Iterator[list[Item]]:
+    """Lists of about a block's size. Each item comes with its size, or with None if it must be alone."""
+    batch: list[Item] = []
+    held = 0
+    for item, size in items:
+        if batch and size is None:
+            yield batch
+            batch = []
+        batch.append(item)
+        if size is None or (held := held + size + ITEM_BYTES) >= BLOCK_BYTES:
+            yield batch
+            batch, held = [], 0
+    if batch:
+        yield batch
 
 
 def bad_piece(problem: str, lines: int = 0, continued: bool = False) -> Piece:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from xxhash import xxh3_128
 
 from tokmill.corpus.blocks import Reading
-from tokmill.corpus.inputs import Input, find_inputs
+from tokmill.corpus.inputs import Input, local_file
 from tokmill.corpus.manifest import InputRecord, Recipe
 from tokmill.engine.cache import cached_tables
 from tokmill.engine.image import make_image
@@ -90,5 +90,5 @@ def check_unchanged(inputs: list[Input]) -> None:
     """A local file that was written to while it was read may have lost or doubled records."""
     for source in inputs:
         is_watched = source.size is not None and not source.is_url and os.path.exists(source.path)
-        if is_watched and find_inputs(source.path)[0][1:] != source[1:]:
+        if is_watched and local_file(source.path) != source:
             raise CorpusError(f"{source.name} changed while it was packed. Pack it again into a new folder.")

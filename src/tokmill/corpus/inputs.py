@@ -1,12 +1,13 @@
 """Turns files, folders, globs and URLs into a list of files, in an order that is the same on every machine."""
 
+import functools
 import os
 import re
 import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, NoReturn
 
 from tokmill.errors import ArgumentTypeError, CorpusError, TokmillError
 
@@ -19,6 +20,7 @@ KIND_OF_SUFFIX = {
     ".arrow": "arrow",
     ".feather": "arrow",
 }
+ARCHIVE_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd")
 # What the Hub, `datasets` and Spark put beside a data set's records.
 SIDE_FILES = r"(?i)(readme|licen[cs]e)(\.md|\.txt)?|(dataset_infos?|dataset_dict|state)\.json|_success"
 
@@ -39,17 +41,16 @@ class Input(NamedTuple):
         return "://" in self.path
 
     @property
-    def suffix(self) -> str:
-        path = self.path.split("::")[0].split("?")[0] if self.is_url else self.path
-        return os.path.splitext(path)[1].lower()
-
-    @property
     def is_compressed(self) -> bool:
-        return self.suffix in (".gz", ".gzip", ".zst", ".zstd")
+        return self._folded_path().endswith(ARCHIVE_SUFFIXES)
 
     @property
     def content_suffix(self) -> str:
-        return Input(self.path[: self.path.lower().rindex(self.suffix)]).suffix if self.is_compressed else self.suffix
+        path = self._folded_path()
+        return os.path.splitext(path.rpartition(".")[0] if path.endswith(ARCHIVE_SUFFIXES) else path)[1]
+
+    def _folded_path(self) -> str:
+        return (self.path.split("::")[0].split("?")[0] if self.is_url else self.path).lower()
 
     @property
     def kind(self) -> str:
@@ -58,7 +59,7 @@ class Input(NamedTuple):
 
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
-        with _explained(self):
+        try:
             if self.path == STDIN:
                 yield sys.stdin.buffer
             elif self.is_url:
@@ -70,6 +71,8 @@ class Input(NamedTuple):
             else:
                 with open(self.path, "rb") as file:
                     yield file
+        except Exception as error:
+            _explain(self, error)
 
 
 Source = str | os.PathLike[str] | Input
@@ -78,6 +81,18 @@ Sources = Source | Iterable[Source]
 
 def find_inputs(sources: Sources) -> list[Input]:
     """The files in the order given, each once. Those of a folder or glob are sorted, without the hidden ones."""
+    return [sources] if isinstance(sources, Input) else list(inputs_by_real_path(sources).values())
+
+
+def inputs_by_real_path(sources: Sources) -> dict[str, Input]:
+    real_folder = functools.cache(os.path.realpath)  # it asks about each part of a path
+
+    def real_path(file: Input) -> str:
+        if file.is_url or file.path == STDIN:
+            return file.path
+        folder, name = os.path.split(file.path)
+        return os.path.realpath(file.path) if os.path.islink(file.path) else os.path.join(real_folder(folder), name)
+
     if isinstance(sources, str | bytes | os.PathLike | Input) or not isinstance(sources, Iterable):
         sources = [sources]
     found: dict[str, Input] = {}
@@ -85,26 +100,32 @@ def find_inputs(sources: Sources) -> list[Input]:
         if not isinstance(source, str | os.PathLike | Input):
             raise ArgumentTypeError(f"Input {position} must be a path or a URL, not {type(source).__name__}.")
         for file in [source] if isinstance(source, Input) else _expand(Input(os.fspath(source))):
-            found.setdefault(file.path if file.is_url else os.path.realpath(file.path), file)
-    return list(found.values())
+            found.setdefault(real_path(file), file)
+    return found
 
 
 def _expand(source: Input) -> list[Input]:
     if source.path == STDIN:
         return [source]
-    with _explained(source):
+    try:
         files = _remote(source.path) if source.is_url else _local(os.path.expanduser(source.path))
+    except Exception as error:
+        _explain(source, error)
     if not files:
         raise CorpusError(f"There is no file at {source.name}. Give a file, a folder with files, a glob or a URL.")
     return files
+
+
+def local_file(path: str) -> Input:
+    status = os.stat(path)
+    return Input(path, status.st_size if stat.S_ISREG(status.st_mode) else None, str(status.st_mtime_ns))
 
 
 def _local(path: str) -> list[Input]:
     if os.path.isdir(path):
         return _without_side_files(sorted(_walk(path, frozenset())))
     if os.path.lexists(path):
-        status = os.stat(path)
-        return [Input(path, status.st_size if stat.S_ISREG(status.st_mode) else None, str(status.st_mtime_ns))]
+        return [local_file(path)]
     import glob
 
     return [file for match in sorted(glob.glob(path, recursive=True)) for file in _local(match)]
@@ -119,8 +140,8 @@ def _walk(folder: str, above: frozenset[str]) -> Iterator[Input]:
             continue
         if entry.is_dir():
             yield from _walk(entry.path, above | {real})
-        else:
-            yield from (file for file in _local(entry.path) if file.size is not None)
+        elif (file := local_file(entry.path)).size is not None:
+            yield file
 
 
 def _remote(url: str) -> list[Input]:
@@ -150,15 +171,10 @@ def _without_side_files(files: list[Input]) -> list[Input]:
     return kept if any(file.kind in ("jsonl", "parquet", "arrow") for file in kept) else files
 
 
-@contextmanager
-def _explained(file: Input) -> Iterator[None]:
-    try:
-        yield
-    except TokmillError:
-        raise
-    except Exception as error:
-        if not (file.is_url or isinstance(error, OSError)):  # each fsspec back end has errors of its own
-            raise
-        cause = " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")
-        name = Input(str(getattr(error, "filename", None) or file.path)).name
-        raise CorpusError(f"Cannot read {name}: {cause}. Check the name, and your access to it.") from error
+def _explain(file: Input, error: Exception) -> NoReturn:
+    # Each fsspec back end has errors of its own.
+    if isinstance(error, TokmillError) or not (file.is_url or isinstance(error, OSError)):
+        raise error
+    cause = " ".join(str(getattr(error, "strerror", None) or error).split()).rstrip(".")
+    name = Input(str(getattr(error, "filename", None) or file.path)).name
+    raise CorpusError(f"Cannot read {name}: {cause}. Check the name, and your access to it.") from error

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from tokmill.corpus.blocks import Piece, Reading, Span
+from tokmill.corpus.blocks import Piece, Reading, Span, batched, is_small, joined
 from tokmill.corpus.encoding import encode_block
 from tokmill.corpus.layouts import SPLITS, Layout
 from tokmill.corpus.pipeline import run_in_order
@@ -16,9 +16,10 @@ from tokmill.corpus.seams import cut_for
 from tokmill.corpus.tally import Report
 from tokmill.corpus.writing import DraftWriter, Series
 from tokmill.engine import compiled
+from tokmill.errors import CorpusError
 from tokmill.tokenizer import Tokenizer
 
-Position = tuple[int, int]
+Position = tuple[int, int]  # how many spans, and pieces of the next, are done
 # Takes the further bytes of input and tokens that are done.
 Advance = Callable[[int, int], None]
 
@@ -37,10 +38,10 @@ class Job(NamedTuple):
 
 
 class Encoded(NamedTuple):
-    """A piece's ids and ends for each split. `position` is how many spans, and pieces of the next, are then done."""
+    """Some pieces' ids and ends for each split, and a report on each piece. `position` is that of the last."""
 
     runs: list[tuple[memoryview, memoryview]]
-    report: Report
+    reports: list[Report]
     position: Position
     stored: int
     tokens: int
@@ -48,32 +49,58 @@ class Encoded(NamedTuple):
     continues: bool
 
 
+class _Placed(NamedTuple):
+    span: Span
+    piece: Piece
+    position: Position
+
+
 def encode_spans(
     job: Job, spans: Sequence[Span], start: Position, consume: Callable[[Encoded], None], threads: int
 ) -> None:
     """What lies before `start` in its span is read again, but not encoded."""
-
-    def numbered() -> Iterator[tuple[tuple[Span, Piece, Position], int]]:
-        passed = 0
-        for index, span in islice(enumerate(spans), start[0], None):
-            for done, piece in enumerate(pieces(span, job.reading, partial(cut_for, job.tok)), 1):
-                passed += piece.stored
-                if (index, done) > start:
-                    yield (span, piece._replace(stored=passed), (index, done)), piece.size
-                    passed = 0
-
-    run_in_order(numbered(), lambda item: _encode(job, *item, threads), consume, threads)
+    batches = batched(map(_sized, _pieces_after(job, spans, start)))
+    sized = ((batch, sum(one.piece.size for one in batch)) for batch in batches)
+    run_in_order(sized, partial(_encode, job, threads), consume, threads)
 
 
-def _encode(job: Job, span: Span, piece: Piece, position: Position, threads: int) -> Encoded:
-    block, native = piece.parse(), compiled("runs")
-    ids, bounds = encode_block(job.tok, span.source, block, threads)
+def _pieces_after(job: Job, spans: Sequence[Span], start: Position) -> Iterator[_Placed]:
+    passed, cut = 0, partial(cut_for, job.tok)
+    for index, span in islice(enumerate(spans), start[0], None):
+        for done, piece in enumerate(pieces(span, job.reading, cut), 1):
+            passed += piece.stored
+            if (index, done) > start:
+                yield _Placed(span, Piece(piece.parse, piece.size, passed), (index, done))
+                passed = 0
+
+
+def _sized(one: _Placed) -> tuple[_Placed, int | None]:
+    """A small piece is parsed at once, where no other thread has to wait for the GIL over it."""
+    span, (parse, size, stored), position = one
+    if not is_small(size):
+        return one, None
+    block = parse()
+    return _Placed(span, Piece(lambda: block, size, stored), position), None if block.is_part else size
+
+
+def _encode(job: Job, threads: int, batch: list[_Placed]) -> Encoded:
+    parsed, native = [one.piece.parse() for one in batch], compiled("runs")
+    block = joined(parsed)
+    try:
+        ids, bounds = encode_block(job.tok, batch[-1].span.source, block, threads)
+    except CorpusError:
+        for one, own in zip(batch[:-1], parsed, strict=False):  # so that the error names the right file
+            encode_block(job.tok, one.span.source, own, threads)
+        raise
     splits = native.choose_splits(ids, bounds, 0 if block.continued else job.threshold)
     before, after = array("I", () if block.continued else job.before), array("I", () if block.continues else job.after)
     runs = [native.make_run(ids, bounds, splits, n, before, after, job.layout.width) for n in range(len(SPLITS))]
-    report = Report(span.source, span.start == 0 and position[1] == 1, block.lines, len(block.bad), block.bad)
-    tokens = sum(len(run) for run, _ in runs) // job.layout.width
-    return Encoded(runs, report, position, piece.stored, tokens, block.continued, block.continues)
+    reports = [
+        Report(span.source, span.start == 0 and position[1] == 1, own.lines, len(own.bad), own.bad)
+        for (span, _, position), own in zip(batch, parsed, strict=True)
+    ]
+    stored, tokens = sum(one.piece.stored for one in batch), sum(len(run) for run, _ in runs) // job.layout.width
+    return Encoded(runs, reports, batch[-1].position, stored, tokens, block.continued, block.continues)
 
 
 class Router:
@@ -84,18 +111,18 @@ class Router:
         self._long: DraftWriter | None = None
         self._long_split = 0
 
-    def add(self, encoded: Encoded) -> Report:
-        """Returns the piece's report, in which a long document is bad at most once."""
+    def add(self, encoded: Encoded) -> list[Report]:
+        """Returns the pieces' reports, in which a long document is bad at most once."""
         if not (encoded.continued or encoded.continues):
             for series, run in zip(self._series, encoded.runs, strict=True):
                 series.add(*run)
         elif encoded.continued and not self._long:
-            return encoded.report._replace(skipped=0, bad=())
-        elif encoded.report.bad:
+            return [encoded.reports[0]._replace(skipped=0, bad=())]
+        elif encoded.reports[0].bad:
             self._drop_long()
         else:
             self._add_part(encoded)
-        return encoded.report
+        return encoded.reports
 
     def _add_part(self, encoded: Encoded) -> None:
         split = next(split for split, (_, ends) in enumerate(encoded.runs) if len(ends))

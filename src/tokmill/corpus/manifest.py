@@ -18,6 +18,8 @@ MAX_MANIFEST_BYTES = 1 << 30
 
 @dataclass
 class InputRecord:
+    """A pipe has no `size`."""
+
     path: str
     kind: str
     size: int | None
@@ -26,6 +28,8 @@ class InputRecord:
 
 @dataclass
 class Shard:
+    """`name` and `index` are its two files."""
+
     name: str
     index: str
     split: str
@@ -37,12 +41,14 @@ class Shard:
 
 @dataclass
 class Skipped:
+    """A bad record. In a table, `line` is a row."""
+
     path: str
     line: int
     problem: str
 
 
-@dataclass
+@dataclass(repr=False)
 class Recipe:
     """All that the shards' bytes depend on."""
 
@@ -66,7 +72,7 @@ class Recipe:
         return Layout(self.format, self.dtype)
 
 
-@dataclass
+@dataclass(repr=False)
 class Manifest(Recipe):
     """`tokens` includes the markers. `skipped` counts the bad records, and `skipped_records` lists them."""
 

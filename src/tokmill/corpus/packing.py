@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tokmill.corpus.blocks import Reading, is_utf8
 from tokmill.corpus.folder import Folder, finished_manifest
 from tokmill.corpus.identity import check_unchanged, describe_inputs, tokenizer_hash
-from tokmill.corpus.inputs import Input, Sources, find_inputs
+from tokmill.corpus.inputs import Input, Sources, inputs_by_real_path
 from tokmill.corpus.job import Advance, Job
 from tokmill.corpus.layouts import choose_layout
 from tokmill.corpus.manifest import VERSION, WORK_FOLDER, Manifest, Recipe
@@ -171,8 +171,8 @@ def _local_path(folder: object) -> str:
 def _files_outside(inputs: Sources, path: str) -> list[Input]:
     """The output may lie inside an input folder, where a second run must not take it for input."""
     inside = os.path.join(os.path.realpath(path), "")
-    found = find_inputs(inputs)
-    files = [source for source in found if source.is_url or not os.path.realpath(source.path).startswith(inside)]
+    found = inputs_by_real_path(inputs)
+    files = [source for real_path, source in found.items() if not real_path.startswith(inside)]
     if not files:
         cause = f"The input lies in {path}. Name a new or empty folder for the shards." if found else "Name some input."
         raise ArgumentError(f"There is nothing to pack. {cause}")

@@ -1,19 +1,24 @@
-"""Overlaps reading, encoding and writing, and keeps their order."""
+"""Overlaps reading, encoding and writing, and keeps their order.
 
-from __future__ import annotations
+The caller's thread reads. A result is consumed by whichever thread finds that its turn has come, so none waits for
+another. `concurrent.futures` could do this, but its import is a thirtieth of packing 30 MB.
+"""
 
-from collections import deque
-from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from queue import SimpleQueue
+from threading import Lock
+from typing import Any, TypeVar
 
 from tokmill.corpus.blocks import BLOCK_BYTES
+from tokmill.corpus.workers import share_out
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Numbered = tuple[int, Any, int]  # an item's place in the order, the item, and its size
 
 BYTES_AHEAD_PER_THREAD = 3 * BLOCK_BYTES
-# A smaller item is quicker to do than to hand to another thread.
+# Smaller items are quicker to do than to start a thread for.
 MIN_HANDED_BYTES = 1 << 15
 
 
@@ -22,28 +27,67 @@ def run_in_order(
 ) -> None:
     """Does `consume(work(item))` for each item, which comes with its size in bytes.
 
-    The error that is raised is the earliest item's, and nothing after that item is consumed.
+    The error that is raised is the earliest item's. Nothing is consumed after that item, nor after the call has ended.
     """
-    waiting: deque[tuple[Future[None], int]] = deque()
-    pending = 0
+    line = _Line(work, consume)
+    try:
+        share_out(line.admit(items, threads * BYTES_AHEAD_PER_THREAD), line.serve, threads)
+    finally:
+        line.stop()
 
-    def consume_after(before: Future[None] | None, result: Future[Result]) -> None:
-        if before:
-            before.result()
-        consume(result.result())
 
-    with ThreadPoolExecutor(threads) as workers, ThreadPoolExecutor(1) as consumer:
+class _Line:
+    def __init__(self, work: Callable[[Any], Any], consume: Callable[[Any], None]) -> None:
+        self._work, self._consume = work, consume
+        self._ready: dict[int, tuple[Any, int]] = {}
+        self._freed: SimpleQueue[int] = SimpleQueue()  # the sizes of consumed items
+        self._consuming = Lock()  # guards changes to the two below
+        self._turn, self._is_stopped = 0, False
+
+    def admit(self, items: Iterable[tuple[Any, int]], most_bytes: int) -> Iterator[Numbered]:
+        number = pending = 0
         try:
             for item, size in items:
-                if threads == 1 or (size < MIN_HANDED_BYTES and not waiting):
-                    consume(work(item))
+                if size < MIN_HANDED_BYTES and not number:
+                    self._consume(self._work(item))
                     continue
-                before, size = waiting[-1][0] if waiting else None, max(size, MIN_HANDED_BYTES)
-                waiting.append((consumer.submit(consume_after, before, workers.submit(work, item)), size))
-                pending += size
-                while waiting and (pending > threads * BYTES_AHEAD_PER_THREAD or waiting[0][0].done()):
-                    waiting[0][0].result()
-                    pending -= waiting.popleft()[1]
+                yield number, item, (size := max(size, MIN_HANDED_BYTES))
+                number, pending = number + 1, pending + size
+                while pending > most_bytes:
+                    pending -= self._freed.get()
+        except Exception:
+            while pending > 0:
+                pending -= self._freed.get()
+            if not self._is_stopped:
+                raise
+
+    def serve(self, jobs: Iterator[Numbered]) -> None:
+        for number, item, size in jobs:
+            try:
+                self._ready[number] = self._work(item), size
+            except BaseException as error:
+                self._ready[number] = error, size
+            while self._turn in self._ready and not self._is_stopped and self._consuming.acquire(blocking=False):
+                try:
+                    self._take_turn()
+                finally:
+                    self._consuming.release()
+
+    def _take_turn(self) -> None:
+        if self._is_stopped or self._turn not in self._ready:
+            return
+        result, size = self._ready.pop(self._turn)
+        try:
+            if isinstance(result, BaseException):
+                raise result
+            self._consume(result)
+        except BaseException:
+            self._is_stopped, size = True, sys.maxsize
+            raise
         finally:
-            if waiting:
-                waiting[-1][0].result()
+            self._turn += 1
+            self._freed.put(size)
+
+    def stop(self) -> None:
+        with self._consuming:
+            self._is_stopped = True

@@ -67,8 +67,8 @@ def pieces(span: Span, reading: Reading, cut: Cut | None = None) -> Iterator[Pie
     with source.open() as file:
         within = None if span.stop is None else whole_lines(source, file, span.start, span.stop)
         stream = Stream(source, file, reading.encoding, within)
-        is_small = source.size and not source.is_compressed and source.size < blocks.BLOCK_BYTES
-        data = stream.read_text(b"", (source.size or 0) + 4 if is_small else blocks.BLOCK_BYTES)
+        is_one_read = source.size and not source.is_compressed and source.size < blocks.BLOCK_BYTES
+        data = stream.read_text(b"", (source.size or 0) + 4 if is_one_read else blocks.BLOCK_BYTES)
         if kind == "jsonl" or (kind == "json" and _starts_with_record(data, reading)):
             yield from jsonl_pieces(stream, data, reading)
         else:

@@ -107,14 +107,14 @@ def encode_unit(
 
     def consume(encoded: Encoded) -> None:
         nonlocal listed
-        report = router.add(encoded)
-        reports.append(report._replace(bad=report.bad[: max(0, MAX_LISTED - listed)]))
-        listed += len(report.bad)
-        if report.bad and not job.skip_bad:
-            raise _BadRecordMet
+        for report in router.add(encoded):
+            reports.append(report._replace(bad=report.bad[: max(0, MAX_LISTED - listed)]))
+            listed += len(report.bad)
+            if report.bad and not job.skip_bad:
+                raise _BadRecordMet
         advance(encoded.stored, encoded.tokens)
 
-    new_writer = partial(DraftWriter, job.work, job.layout, is_hashed=False)
+    new_writer = partial(DraftWriter, job.work, job.layout, is_shard=False)
     series = [Series(new_writer, NO_LIMIT, DraftWriter.close) for _ in SPLITS]
     router = Router(series, new_writer)
     with closing(router):

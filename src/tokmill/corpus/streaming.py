@@ -1,7 +1,6 @@
-"""Packs in one pass, straight into shards. One thread reads and one writes, which keeps a few cores busy."""
+"""Packs in one pass, straight into shards. One thread at a time reads and one writes, which keeps a few cores busy."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 
@@ -36,17 +35,17 @@ def pack_in_one_pass(job: Job, spans: Sequence[Span], folder: Folder, threads: i
 
     def consume(encoded: Encoded) -> None:
         nonlocal unrecorded
-        tally.add(router.add(encoded))
+        for report in router.add(encoded):
+            tally.add(report)
         unrecorded += encoded.tokens
         if not encoded.continues and (finished or unrecorded >= CHECKPOINT_TOKENS):
             checkpoint(encoded.position)
             unrecorded = 0
         advance(encoded.stored, encoded.tokens)
 
-    disk = ThreadPoolExecutor(1)
-    new_writer = partial(DraftWriter, job.work, job.layout, disk=disk)
+    new_writer = partial(DraftWriter, job.work, job.layout)
     series = [Series(new_writer, folder.recipe.shard_tokens, partial(on_full, split)) for split in SPLITS]
-    with disk, closing(Router(series, new_writer)) as router:
+    with closing(Router(series, new_writer)) as router:
         for one, draft in zip(series, earlier[-1].drafts if earlier else (), strict=False):
             one.writer = new_writer(draft) if draft else None
         if start:

@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import re
 import sys
 from typing import Any, BinaryIO
 
@@ -13,13 +12,14 @@ from tokmill.errors import CorpusError, LimitError
 GZIP = b"\x1f\x8b"
 ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")  # pzstd starts with a skippable frame
 ZSTD_WINDOW_LOG = 31  # `zstd --long=31`, as the Pushshift dumps use
+# Where each has its signature, and what that may be.
 OTHER_CONTENT = {
-    "zip": rb"PK\x03\x04",
-    "xz": rb"\xfd7zXZ",
-    "bzip2": rb"BZh\d1AY&SY",
-    "tar": rb"(?s).{256}\0ustar",
-    "parquet": rb"PAR1\x15",
-    "arrow": rb"ARROW1\0\0|\xff\xff\xff\xff",
+    "zip": (0, (b"PK\x03\x04",)),
+    "xz": (0, (b"\xfd7zXZ",)),
+    "bzip2": (0, tuple(b"BZh%d1AY&SY" % level for level in range(1, 10))),
+    "tar": (256, (b"\0ustar",)),
+    "parquet": (0, (b"PAR1\x15",)),
+    "arrow": (0, (b"ARROW1\0\0", b"\xff\xff\xff\xff")),
 }
 MAX_EXPANSION = 1000
 FREE_EXPANSION_BYTES = 1 << 27
@@ -39,9 +39,12 @@ class _Counted(io.RawIOBase):
 
     def __init__(self, file: Any, limit: int) -> None:
         self.limit, self.count = limit, 0
+        is_buffered = isinstance(file, io.BufferedReader)
         # `readinto` loops in C, where it can miss Ctrl-C on an idle pipe.
-        self.read_into = file.readinto1 if isinstance(file, io.BufferedReader) else file.readinto
+        self.read_into = file.readinto1 if is_buffered else file.readinto
         self.head = self.unread = file.read(min(limit, HEAD_BYTES))
+        if is_buffered and len(self.head) < HEAD_BYTES:
+            self.limit = len(self.head)  # it has ended, which a terminal says only once
 
     def readable(self) -> bool:
         return True
@@ -49,7 +52,7 @@ class _Counted(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         if size := min(len(self.unread), len(buffer)):
             buffer[:size], self.unread = self.unread[:size], self.unread[size:]
-        else:
+        elif self.count < self.limit:
             size = self.read_into(memoryview(buffer)[: self.limit - self.count])
         self.count += size
         return size
@@ -149,8 +152,8 @@ class Stream:
 
 
 def _refuse_other_content(source: Input, head: bytes) -> None:
-    for kind, start in OTHER_CONTENT.items():
-        if re.match(start, head):
+    for kind, (offset, signatures) in OTHER_CONTENT.items():
+        if head.startswith(signatures, offset):
             remedy = f"Pass --input-format {kind}" if kind in ("parquet", "arrow") else "Unpack it, or use gzip or zstd"
             raise CorpusError(f"{source.name} is a file of type {kind}, not text. {remedy}.")
     if encoding := _wide_encoding(head):
@@ -163,6 +166,8 @@ def _wide_encoding(head: bytes) -> str | None:
         return "utf-32"
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
+    if b"\0" not in head:
+        return None
     even, odd = head[::2].count(0), head[1::2].count(0)
     if len(head) >= 8 and max(even, odd) > len(head) * 0.4 and min(even, odd) < len(head) * 0.05:
         return "utf-16-le" if odd > even else "utf-16-be"

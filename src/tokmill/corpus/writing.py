@@ -4,9 +4,9 @@ import os
 from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future
 from contextlib import closing
 from hashlib import file_digest, sha256
+from threading import Thread
 from typing import NamedTuple
 
 from tokmill.corpus.blocks import BLOCK_BYTES, Bytes
@@ -16,7 +16,7 @@ from tokmill.engine import compiled
 from tokmill.errors import CorpusError, LimitError
 
 # The disk starts on this much while encoding goes on, so that little is left to wait for at a shard's end.
-SYNC_BYTES = 1 << 22
+SYNC_BYTES = 1 << 21
 
 
 class Draft(NamedTuple):
@@ -63,18 +63,25 @@ def fitting(ends: Sequence[int], first: int, held: int, limit: int) -> int:
     return stop if held else max(stop, first + 1)
 
 
-class DraftWriter:
-    """Appends to a new draft, or to an old one from its recorded length. Only a shard's draft `is_hashed`."""
+class _Sync(Thread):
+    def __init__(self, descriptor: int) -> None:
+        super().__init__()
+        self._descriptor = descriptor
+        self.failure: OSError | None = None
+        self.start()
 
-    def __init__(
-        self,
-        work: str,
-        layout: Layout,
-        draft: Draft | None = None,
-        is_hashed: bool = True,
-        disk: Executor | None = None,
-    ) -> None:
-        self.layout, self._work, self._disk = layout, work, disk
+    def run(self) -> None:
+        try:
+            os.fsync(self._descriptor)
+        except OSError as error:
+            self.failure = error
+
+
+class DraftWriter:
+    """Appends to a new draft, or to an old one from its recorded length. Only one that `is_shard` is hashed."""
+
+    def __init__(self, work: str, layout: Layout, draft: Draft | None = None, is_shard: bool = True) -> None:
+        self.layout, self._work = layout, work
         self.stem, self.documents, self.tokens = draft or Draft(os.urandom(8).hex())
         self._path = os.path.join(work, self.stem)
         self._ids, self._ends = (open(f"{self._path}.{kind}", "r+b" if draft else "xb") for kind in ("ids", "ends"))  # noqa: SIM115
@@ -86,9 +93,9 @@ class DraftWriter:
                 raise _cut_off(file.name)
             file.truncate(file.seek(size))
         # Otherwise the file is read again at its end, since llm.c's header is known only then.
-        self._hash = sha256() if is_hashed and not draft and not layout.header_size else None
-        self._unsynced = 0
-        self._syncing: Future[None] | None = None
+        self._hash = sha256() if is_shard and not draft and not layout.header_size else None
+        self._is_shard, self._unsynced = is_shard, 0
+        self._syncing: _Sync | None = None
 
     def write_ids(self, ids: Bytes) -> None:
         self._ids.write(ids)
@@ -96,9 +103,9 @@ class DraftWriter:
         if self._hash:
             self._hash.update(ids)
         self._unsynced += len(ids)
-        if self._disk and self._unsynced >= SYNC_BYTES and (not self._syncing or self._syncing.done()):
+        if self._is_shard and self._unsynced >= SYNC_BYTES and not (self._syncing and self._syncing.is_alive()):
             self._await_disk()
-            self._syncing, self._unsynced = self._disk.submit(os.fsync, self._ids.fileno()), 0
+            self._syncing, self._unsynced = _Sync(self._ids.fileno()), 0
 
     def write_ends(self, ends: Bytes, start: int) -> None:
         """Lists documents whose ids are about to be written. The first begins at `start`, as `ends` counts."""
@@ -166,7 +173,9 @@ class DraftWriter:
     def _await_disk(self) -> None:
         """The system reports a failed write only once, so no result may go unseen."""
         if self._syncing:
-            self._syncing.result()
+            self._syncing.join()
+            if self._syncing.failure:
+                raise self._syncing.failure
 
     def _write_megatron_index(self, path: str) -> None:
         with open(path, "wb") as file:

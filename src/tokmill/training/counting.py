@@ -12,11 +12,11 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 from tokmill.corpus.blocks import Block
+from tokmill.corpus.workers import share_out
 from tokmill.engine import compiled
 from tokmill.engine.tables.trie import build_trie
 from tokmill.spec import Spec
 from tokmill.tokenizer import Tokenizer
-from tokmill.training.workers import share_out
 
 ALL_RULES = 0xFF
 # A thread splits its chunks when it has this many, or this many bytes of long ones. Its table then takes 6 MB.

@@ -29,7 +29,7 @@ def from_vocab(
     """
     check_choice("model", model, ("word", "char", "bpe"))
     if model == "bpe":
-        from tokmill.formats.reading import ranks_spec
+        from tokmill.formats.ranks import ranks_spec
 
         if split is None:
             raise ArgumentError('Ranks hold no pattern. Pass split= a pattern, or a name such as "gpt2".')

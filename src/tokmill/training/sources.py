@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from tokmill.corpus.blocks import BLOCK_BYTES, Block, Cut, Reading, block_of
+from tokmill.corpus.blocks import BLOCK_BYTES, Block, Cut, Reading, batched, block_of, is_small, joined
 from tokmill.corpus.inputs import Sources, find_inputs
 from tokmill.corpus.reading import read_blocks
 from tokmill.engine import compiled
@@ -11,7 +11,6 @@ from tokmill.errors import ArgumentError, ArgumentTypeError
 from tokmill.training.recipe import Progress
 
 STAGE = "Reading"
-DOCUMENT_BYTES = 64  # what a document costs besides its text, so that a block of empty ones ends too
 
 
 class Corpus(NamedTuple):
@@ -32,7 +31,8 @@ class Corpus(NamedTuple):
             inputs = find_inputs(self.files)
             if all(file.size is not None for file in inputs):
                 total = sum(file.size or 0 for file in inputs)
-            yield from read_blocks(inputs, self.reading, cut=cut, progress=advance)
+            blocks = read_blocks(inputs, self.reading, cut=cut, progress=advance)
+            yield from map(joined, batched((block, _joinable_size(block)) for block in blocks))
         else:
             for block in _text_blocks(self.texts, cut):
                 advance(len(block.data))
@@ -42,20 +42,20 @@ class Corpus(NamedTuple):
 def _text_blocks(texts: object, cut: Cut) -> Iterator[Block]:
     if isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable):
         raise ArgumentTypeError(f"texts must be a list or other iterable of str, not {type(texts).__name__}.")
+    for batch in batched((data, len(data) if len(data) <= BLOCK_BYTES else None) for data in _as_utf8(texts)):
+        yield from _parts(batch[0], cut) if len(batch) == 1 else [block_of(batch, 0)]
+
+
+def _as_utf8(texts: Iterable[object]) -> Iterator[bytes]:
     utf8 = compiled("counter").utf8
-    documents: list[bytes] = []
-    size = 0
     for position, text in enumerate(texts):
         if not isinstance(text, str):
             raise ArgumentTypeError(f"texts[{position}] must be a str, not {type(text).__name__}.")
-        if len(data := utf8(text)) > BLOCK_BYTES:
-            yield from _parts(data, cut)
-            continue
-        documents.append(data)
-        if (size := size + len(data) + DOCUMENT_BYTES) >= BLOCK_BYTES:
-            yield block_of(documents, 0)
-            documents, size = [], 0
-    yield block_of(documents, 0)
+        yield utf8(text)
+
+
+def _joinable_size(block: Block) -> int | None:
+    return len(block.data) if is_small(len(block.data)) and not block.is_part else None
 
 
 def _parts(data: bytes, cut: Cut) -> Iterator[Block]:

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tokmill.corpus.workers import share_out
 from tokmill.engine import compiled
 from tokmill.engine.tables.trie import build_trie
 from tokmill.spec import MAX_IDS, Unigram
 from tokmill.training.counting import Counts
 from tokmill.training.merging import DROP_RARE, characters, merge_characters
 from tokmill.training.recipe import Recipe
-from tokmill.training.workers import share_out
 
 DEFAULT_MAX_LENGTH = 16
 MAX_LENGTH = 256  # spelling a piece takes its length times this

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from tokmill.training.workers import WAITING_JOBS, share_out
+from tokmill.corpus.workers import WAITING_JOBS, share_out
 
 
 @pytest.mark.parametrize("threads", [1, 2, 9])

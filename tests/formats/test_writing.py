@@ -3,6 +3,8 @@
 import json
 import os
 import random
+import shutil
+from pathlib import Path
 
 import hard_texts
 import outside
@@ -12,7 +14,7 @@ from msgspec.structs import replace
 from references import VOCABULARIES, ours
 
 import tokmill
-from tokmill.errors import ArgumentError, UnsupportedError
+from tokmill.errors import ArgumentError, LoadError, UnsupportedError
 from tokmill.formats.ranks import ranks_spec
 from tokmill.formats.reading import read
 from tokmill.formats.sources import locate
@@ -87,16 +89,73 @@ def test_files_that_were_in_the_folder_change_nothing(tmp_path, spec, templates)
 
 def test_a_failed_save_leaves_the_folder_as_it_was(tmp_path, spec, monkeypatch):
     small.write(tmp_path / "used", {"tokenizer.json": "old", "tokenizer_config.json": "old"})
-    results = iter([None, OSError(28, "No space left on device")])
+    results = iter([None])
 
     def fsync(descriptor):
-        if error := next(results):
+        if error := next(results, OSError(28, "No space left on device")):
             raise error
 
     monkeypatch.setattr(os, "fsync", fsync)
     with pytest.raises(ArgumentError, match="No space left"):
         save(spec, tmp_path / "used")
     assert [path.read_text() for path in (tmp_path / "used").iterdir()] == ["old", "old"]
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if not path.name.startswith(".")}
+
+
+@pytest.fixture
+def used(tmp_path):
+    files = {"tokenizer.json": small.tokenizer_json("wordpiece"), "chat_template.jinja": "old"}
+    return small.write(tmp_path / "used", files | {"tokenizer_config.json": {"eos_token": "[SEP]"}}).parent
+
+
+def after_each_rename(monkeypatch, action):
+    rename = Path.replace
+    monkeypatch.setattr(Path, "replace", lambda *paths: (rename(*paths), action()))
+
+
+def test_a_crash_at_any_step_of_a_save_leaves_no_mixed_folder_that_loads(tmp_path, used, spec, monkeypatch):
+    states = []
+    after_each_rename(monkeypatch, lambda: states.append(shutil.copytree(used, tmp_path / str(len(states)))))
+    save(spec, used)
+    *unfinished, finished = states
+    assert len(unfinished) == 3 and read(locate(finished)).model == spec.model
+    for folder in unfinished:
+        with pytest.raises(LoadError, match="interrupted save"):
+            tokmill.load(folder)
+        with pytest.raises(Exception, match="[Ee]xpect(ed|ing) value"):
+            auto_tokenizer(folder)
+
+
+@pytest.mark.parametrize("step", range(4))
+def test_a_save_that_is_interrupted_puts_the_old_files_back(used, spec, monkeypatch, step):
+    before, steps = contents(used), iter(range(100))
+
+    def interrupt():
+        if next(steps) == step:
+            raise KeyboardInterrupt
+
+    after_each_rename(monkeypatch, interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        save(spec, used)
+    assert contents(used) == before and len(os.listdir(used)) == len(before)
+
+
+def test_saving_the_same_tokenizer_again_never_hides_it(used, spec, monkeypatch):
+    save(spec, used)
+    before, states = contents(used), []
+    after_each_rename(monkeypatch, lambda: states.append(contents(used)))
+    save(spec, used)
+    assert states == [before]
+
+
+def test_a_file_where_a_folder_belongs_is_refused_and_the_reverse(tmp_path, spec):
+    with pytest.raises(ArgumentError, match="names a file. Give '.*out'"):
+        save(spec, tmp_path / "out" / "tokenizer.json")
+    with pytest.raises(ArgumentError, match="is a folder"):
+        save_ranks(spec, ".")
 
 
 def test_the_order_of_a_vocabularys_dict_does_not_show(spec):

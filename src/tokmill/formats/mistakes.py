@@ -8,9 +8,11 @@ from tokmill.errors import LoadError
 from tokmill.formats.components import Json
 from tokmill.formats.parsing import AGAIN, json_of, quoted, require_narrow
 
+UNFINISHED = b"A save to this folder was interrupted. Save the tokenizer again.\n"
 _FOLDER = "Give its folder, or the tokenizer.json there."
 _UNPACK = "Unpack it, and give the tokenizer's file."
 _STARTS = {
+    re.escape(UNFINISHED): "what an interrupted save leaves. Save the tokenizer again.",
     rb"version https://git-lfs": "a Git LFS pointer, not the file itself. Run `git lfs pull`, or load by Hub id.",
     rb"(?i)\s*<(!doctype html|html|head|body)[\s>]": "an HTML page, as a failed download leaves. Get the raw file.",
     rb"\s*<(\?xml |Error>)": f"an XML page, as a failed download leaves. {AGAIN}",

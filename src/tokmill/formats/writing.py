@@ -10,7 +10,7 @@ from tokmill.bytelevel import unspell
 from tokmill.errors import ArgumentError, ArgumentTypeError
 from tokmill.formats import config, exact
 from tokmill.formats.added import in_order, write_token
-from tokmill.formats.atomic import write_files
+from tokmill.formats.atomic import write_files, write_together
 from tokmill.formats.components import Json, sequence, write_stage
 from tokmill.formats.frames import write_frame
 from tokmill.formats.merges import implied_merges
@@ -27,17 +27,17 @@ _NO_UNKNOWN = "<no unknown token>"  # tokenizers requires a name, and makes an u
 def save(spec: Spec, folder: str | os.PathLike[str]) -> None:
     """Template files that are already there would override the settings, so they are rewritten or removed."""
     root = _path(folder, "folder")
+    if root.suffix.lower() == ".json" and not root.is_dir():
+        raise ArgumentError(
+            f"save() writes two files into a folder, and {str(root)!r} names a file. Give {str(root.parent)!r}."
+        )
     files = {root / "tokenizer.json": tokenizer_json(spec), root / config.NAME: _json(_settings(spec))}
     try:
         present = [name for name in template_files(str(root)) if (root / name).is_file()]
         templates = {root / name: spec.chat_templates.get(config.template_name(name)) for name in present}
         # Files hide every template in the settings, and lose a carriage return when they are read.
         kept = {path: text.encode() for path, text in templates.items() if text is not None and "\r" not in text}
-        if len(kept) == len(spec.chat_templates):
-            files |= kept
-        write_files(files)
-        for path in templates.keys() - files.keys():
-            path.unlink()
+        write_together(files | dict.fromkeys(templates) | (kept if len(kept) == len(spec.chat_templates) else {}))
     except OSError as error:
         raise _unwritable(root, error) from error
 
@@ -137,6 +137,8 @@ def _model(model: Model) -> Json:
 
 def save_ranks(spec: Spec, path: str | os.PathLike[str]) -> None:
     target = _path(path, "path")
+    if os.path.isdir(target):
+        raise ArgumentError(f"{str(target)!r} is a folder. Give a file, such as {str(target / 'my.tiktoken')!r}.")
     lines = [b"%b %d\n" % (b64encode(token) or b"=", rank) for token, rank in ranks_of(spec).items()]
     try:
         write_files({target: b"".join(lines)})

@@ -61,7 +61,7 @@ def test_the_tokenizer_json_wins_where_the_settings_disagree(tmp_path):
 
 def test_sides_and_greatest_length(tmp_path):
     sides = {"padding_side": "left", "truncation_side": "left"}
-    for stated, length in [(512, 512), (10**30, None)]:
+    for stated, length in [(512, 512), (10**30, None), (float("inf"), None)]:
         small.write(tmp_path, {"vocab.txt": small.vocab_txt()} | settings(model_max_length=stated, **sides))
         frame = tokmill.load(tmp_path).spec.frame
         assert (frame.padding_side, frame.truncation_side, frame.max_length) == ("left", "left", length)
@@ -81,6 +81,7 @@ def test_template_files_come_before_the_settings(tmp_path):
         ("google-bert/bert-base-uncased", ["vocab.txt"]),
         ("FacebookAI/roberta-base", ["vocab.json", "merges.txt"]),
         ("google-t5/t5-small", ["spiece.model"]),
+        ("sentence-transformers/all-mpnet-base-v2", ["vocab.txt"]),
     ],
 )
 def test_a_published_folder_without_its_tokenizer_json(tmp_path, repository, names):
@@ -108,6 +109,14 @@ def test_settings_beside_older_vocabularies(tmp_path, files):
         tmp_path, files | ({"vocab.txt": small.vocab_txt()} if is_bert else small.vocab_and_merges("<|endoftext|>"))
     )
     assert_as_transformers(tmp_path, [*small.TEXTS, "cafe\u0301 144 <|endoftext|>a"], roles=("eos", "pad", "cls"))
+
+
+@pytest.mark.parametrize("fields", [{}, {"language": "zh", "task": "translate"}, {"predict_timestamps": True}])
+def test_whispers_frame_comes_from_its_settings(tmp_path, fields):
+    markers = [f"<|{name}|>" for name in ("startoftranscript", "en", "zh", "translate", "transcribe", "notimestamps")]
+    fields = fields | {"eos_token": "<|endoftext|>", "additional_special_tokens": markers}
+    small.write(tmp_path, small.vocab_and_merges("<|endoftext|>") | settings("WhisperTokenizer", **fields))
+    assert_as_transformers(tmp_path, small.TEXTS, roles=("eos",))
 
 
 def test_a_vocab_txt_alone_is_cased_if_it_has_capitals(tmp_path):
@@ -143,6 +152,7 @@ def test_a_vocabulary_whose_class_would_change_its_ids_is_refused(tmp_path):
         ({"sentencepiece.bpe.model": small.spm(), "config.json": {"model_type": "xlm-roberta"}}, "xlmroberta"),
         ({"vocab.txt": small.vocab_txt()} | settings("BertJapaneseTokenizer"), "bertjapanese"),
         (small.vocab_and_merges() | settings("CLIPTokenizer"), "clip"),
+        ({"vocab.json": {"<pad>": 0, "|": 1, "E": 2}, "config.json": {"model_type": "wav2vec2"}}, "wav2vec2"),
     ]
     for files, name in cases:
         with pytest.raises(UnsupportedError, match=name):

@@ -90,6 +90,15 @@ def test_a_silent_publisher_times_out(publisher, monkeypatch):
         published_file(NAME)
 
 
+@pytest.mark.parametrize(
+    ("limit", "value", "cause"), [("TOTAL_SECONDS", -1, "timed out"), ("MAX_BYTES", 100, "the limit")]
+)
+def test_a_download_that_goes_on_too_long_is_given_up(publisher, monkeypatch, limit, value, cause):
+    monkeypatch.setattr(downloads, limit, value)
+    with pytest.raises(LoadError, match=cause):
+        published_file(NAME)
+
+
 def test_a_cache_that_cannot_be_written_does_not_matter(publisher, tmp_path):
     small.write(tmp_path, {"cache": "a file is in the way"})
     assert published_file(NAME) == CONTENT

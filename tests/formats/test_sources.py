@@ -89,6 +89,7 @@ def test_a_cached_hub_id_loads_offline(request):
     ("source", "message"),
     [
         ("cl100k", "Did you mean 'cl100k_base'"),
+        ("gpt-4", "encoding_name_for_model"),
         ("GPT-2", "Did you mean 'gpt2'"),
         ("mine/tokeniser.json", "no file or folder .* Did you mean 'mine/tokenizer.json'"),
         ("./absent", "no file or folder"),
@@ -104,6 +105,14 @@ def test_a_wrong_source_gets_one_line_of_help(offline, source, message):
     with pytest.raises(LoadError, match=message) as caught:
         locate(source)
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("name", ["tokenizer.json", "tokenizer_config.json", "chat_template.jinja"])
+def test_a_broken_link_is_not_passed_over(tmp_path, name):
+    small.write(tmp_path, {"vocab.txt": small.vocab_txt()})
+    (tmp_path / name).symlink_to("../blobs/left-behind")
+    with pytest.raises(LoadError, match=f"{name}' is a link to a file that is missing"):
+        locate(tmp_path)
 
 
 def test_wrong_arguments_are_named(tmp_path):

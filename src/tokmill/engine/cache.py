@@ -26,7 +26,7 @@ _STRETCH = 1 << 16  # compared at a time, so that the same pages serve again
 def cache_folder() -> str:
     # platformdirs knows these places too, but importing it takes longer than the rest of a load.
     usual = "~/Library/Caches" if sys.platform == "darwin" else os.environ.get("XDG_CACHE_HOME") or "~/.cache"
-    return os.environ.get("TOKMILL_CACHE") or os.path.join(os.path.expanduser(usual), "tokmill")
+    return os.path.expanduser(os.environ.get("TOKMILL_CACHE") or os.path.join(usual, "tokmill"))
 
 
 def _version() -> bytes:

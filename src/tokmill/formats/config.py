@@ -5,16 +5,16 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from tokmill.errors import LoadError, VocabularyError
+from tokmill.errors import UnsupportedError, VocabularyError
 from tokmill.formats.added import TokenJson, in_order
 from tokmill.formats.components import Json
 from tokmill.formats.families import T5, WITH_TYPE_IDS, family_of
 from tokmill.formats.frames import marked_frame
 from tokmill.formats.mistakes import refuse_other_file
-from tokmill.formats.parsing import AGAIN, convert, json_of, quoted, text_of
+from tokmill.formats.parsing import convert, quoted, settings_of, text_of
 from tokmill.formats.sources import TEMPLATE, TEMPLATE_FOLDER
 from tokmill.roles import ROLES, resolve_roles
-from tokmill.spec import AddedToken, Frame, Spec
+from tokmill.spec import AddedToken, Frame, Slot, Spec
 
 NAME = "tokenizer_config.json"
 _NO_LIMIT = 10**9  # transformers writes 1e30 for a model with no greatest length
@@ -25,6 +25,11 @@ _Added = dict[str, AddedToken]
 class _Template(Struct):
     name: str
     template: str
+
+
+class _ModelSettings(Struct):
+    tokenizer_class: str | None = None
+    model_type: str | None = None
 
 
 class Config(Struct):
@@ -39,6 +44,9 @@ class Config(Struct):
     do_lower_case: bool | None = None
     strip_accents: bool | None = None
     tokenize_chinese_chars: bool | None = None
+    language: object = None  # these three are Whisper's; other classes give them other types
+    task: object = None
+    predict_timestamps: object = None
     extra_ids: Annotated[int, Meta(ge=0, le=100_000)] | None = None
     model_input_names: list[str] | None = None
     model_max_length: float | None = None
@@ -55,7 +63,7 @@ class Companions:
     def __init__(self, files: dict[str, bytes]) -> None:
         def parsed(name: str, kind: Any) -> Any:
             refuse_other_file(name, data := files.get(name, b"{}"))
-            return json_of(data, kind, name)
+            return settings_of(data, kind, name)
 
         fields: Json = parsed(NAME, Json)
         is_older = fields.get("added_tokens_decoder") is None
@@ -69,8 +77,9 @@ class Companions:
         }
         self.older_added: dict[str, int] = parsed("added_tokens.json", dict[str, int]) if is_older else {}
         self.family = family_of(self.config.tokenizer_class, None)
-        if self.config.tokenizer_class is None and "config.json" in files:
-            self.family = family_of(*_model_settings(files["config.json"]))
+        if self.config.tokenizer_class is None:
+            model: _ModelSettings = parsed("config.json", _ModelSettings)
+            self.family = family_of(model.tokenizer_class, model.model_type)
         self.templates = _template_files(files) or _templates(self.config.chat_template)
 
     def text(self, role: str, default: str) -> str:
@@ -101,19 +110,6 @@ def _is_token(value: object) -> bool:
 
 def _special(token: str | TokenJson) -> AddedToken:
     return replace(TokenJson(token) if isinstance(token, str) else token, special=True).token()
-
-
-def _model_settings(data: bytes) -> tuple[str | None, str | None]:
-    """config.json belongs to the model. It may hold NaN or Infinity, which only Python's own parser reads."""
-    import json
-
-    refuse_other_file("config.json", data)
-    try:
-        fields = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        raise LoadError(f"config.json is cut off or not JSON. {AGAIN}") from error
-    settings = (fields.get("tokenizer_class"), fields.get("model_type")) if isinstance(fields, dict) else (None, None)
-    return convert(settings, tuple[str | None, str | None], "config.json")
 
 
 def _template_files(files: dict[str, bytes]) -> dict[str, str]:
@@ -149,7 +145,12 @@ def apply_companions(spec: Spec, companions: Companions, is_tokenizer_json: bool
     roles = {role: companions.text(role, "") for role in companions.named} | plain_roles
     roles = {role: text for role, text in roles.items() if role in ROLES and (text in added or text in vocab)}
     spec = replace(spec, added=in_order(added.values()), roles=spec.roles | roles, chat_templates=companions.templates)
-    frame = spec.frame if is_tokenizer_json or "cls" in spec.roles else _with_markers(spec, companions.config, added)
+    if is_tokenizer_json or "cls" in spec.roles:
+        frame = spec.frame
+    elif companions.family == "whisper":
+        frame = _whisper_frame(companions, added)
+    else:
+        frame = _with_markers(spec, companions.config, added)
     return replace(spec, frame=_with_settings(frame, companions))
 
 
@@ -188,6 +189,18 @@ def _with_markers(spec: Spec, config: Config, added: _Added) -> Frame:
     adds_bos = spec.frame.single[0].content != "A" if config.add_bos_token is None else config.add_bos_token
     adds_eos = spec.frame.single[-1].content != "A" if config.add_eos_token is None else config.add_eos_token
     return marked_frame(ids.get("bos") if adds_bos else None, ids.get("eos") if adds_eos else None)
+
+
+def _whisper_frame(companions: Companions, added: _Added) -> Frame:
+    config = companions.config
+    names = ["startoftranscript", config.language, config.task, None if config.predict_timestamps else "notimestamps"]
+    texts = [*(f"<|{name}|>" for name in names if name), companions.text("eos", "<|endoftext|>")]
+    if missing := [text for text in texts if text not in added]:
+        raise UnsupportedError(
+            f"its class starts a text with {quoted(missing[0])}, which its files lack. Save it once with transformers."
+        )
+    *start, end = (added[text].id for text in texts)
+    return Frame((*map(Slot, start), Slot("A"), Slot(end)), (*map(Slot, start), Slot("A"), Slot("B", 1), Slot(end, 1)))
 
 
 def _with_settings(frame: Frame, companions: Companions) -> Frame:

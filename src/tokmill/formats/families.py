@@ -18,6 +18,8 @@ BERT = {
 ROBERTA = {"roberta", "bart", "longformer", "led", "mvp", "ibert", "data2vectext", "robertaprelayernorm", "clap"}
 GPT2 = {"gpt2", "gptneo", "gptj", "opt", "phi", "codegen", "starcoder2", "whisper"}
 QWEN = {"qwen2", "qwen2moe", "qwen2vl", "qwen25vl", "qwen3", "qwen3moe"}
+MPNET = {"mpnet"}  # BERT's WordPiece, with RoBERTa's markers and frame
+BYTE_LEVEL = GPT2 | ROBERTA | QWEN
 T5 = {"t5": 100, "mt5": 0}  # with the number of <extra_id_N> that follow the model's own pieces
 WITH_TYPE_IDS = BERT | {"deberta", "debertav2", "fnet", "layoutlmv2", "markuplm"}
 

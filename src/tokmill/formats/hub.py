@@ -9,6 +9,7 @@ from tokmill.formats.known import KNOWN
 from tokmill.formats.sources import COMPANIONS, MERGES, SUFFIXES, TEMPLATE, TEMPLATE_FOLDER, VOCABULARIES
 
 _HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_OPENAI_MODEL = re.compile(r"(chat)?gpt-?([3-9]|oss)|o[1-9](-|$)|text-(embedding|davinci)", re.IGNORECASE)
 _FILE_SUFFIXES = (*SUFFIXES, ".json", ".txt", ".bpe")
 _USUAL = [VOCABULARIES[0], *COMPANIONS, "generation_config.json", TEMPLATE, f"{TEMPLATE_FOLDER}/*.jinja"]
 _OTHER_VOCABULARIES = [*VOCABULARIES[1:], *MERGES.values(), "*.tiktoken", "tiktoken.model", "tokenizer.model.v*"]
@@ -40,14 +41,24 @@ def _download(name: str, revision: str | None, patterns: list[str]) -> str:
     except errors.GatedRepoError as error:
         raise LoadError(f"{name!r} is gated. Accept its terms on the Hub, and set HF_TOKEN.") from error
     except Exception as error:  # the Hub's client lets through the errors of whichever HTTP library it uses
-        cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
+        cause = _cause(error)
         remedy = _suggestion(name) or "Check the spelling and the connection; a private model needs HF_TOKEN."
         raise LoadError(
             f"{name!r} is not a file, a folder or a known name, and the Hub did not supply it ({cause}). {remedy}"
         ) from error
 
 
+def _cause(error: BaseException) -> str:
+    """The client wraps the Hub's answer in errors of its own."""
+    for inner in (error.__cause__, error):
+        if status := getattr(getattr(inner, "response", None), "status_code", None):
+            return f"HTTP status {status}"
+    return str(error).strip().partition("\n")[0][:200].rstrip(".")
+
+
 def _suggestion(name: str) -> str:
+    if _OPENAI_MODEL.match(name):  # the known name that is spelled most like it has other ids
+        return "For an OpenAI model, tokmill.compat.tiktoken.encoding_name_for_model() gives the name to load."
     folder, last = os.path.split(os.path.expanduser(name))
     try:
         choices = os.listdir(folder or ".")

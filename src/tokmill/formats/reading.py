@@ -7,8 +7,9 @@ from msgspec import Raw, Struct
 
 from tokmill.bytelevel import unspell
 from tokmill.errors import ArgumentError, LimitError, LoadError, UnsupportedError
+from tokmill.formats.components import unsupported
 from tokmill.formats.config import Companions, apply_companions
-from tokmill.formats.families import PLAIN_PIECES
+from tokmill.formats.families import BYTE_LEVEL, PLAIN_PIECES
 from tokmill.formats.frames import check_frame
 from tokmill.formats.known import KNOWN
 from tokmill.formats.mistakes import refuse_other_file, refuse_other_json, refuse_other_text
@@ -77,7 +78,7 @@ def _read_files(files: dict[str, bytes], split: str | None, specials: Mapping[st
                 f"SentencePiece model. Save it once with transformers, or load {name!r} itself for its own ids."
             )
     elif _JSON_OBJECT.match(data):
-        spec, is_tokenizer_json = _read_json(data, dict(others), companions)
+        spec, is_tokenizer_json = _read_json(name, data, dict(others), companions)
     else:
         refuse_other_text(data)
         spec = read_vocab_txt(data, companions)
@@ -86,13 +87,15 @@ def _read_files(files: dict[str, bytes], split: str | None, specials: Mapping[st
     return spec
 
 
-def _read_json(data: bytes, others: dict[str, bytes], companions: Companions) -> tuple[Spec, bool]:
+def _read_json(name: str, data: bytes, others: dict[str, bytes], companions: Companions) -> tuple[Spec, bool]:
     outline: _Outline = json_of(data, _Outline, "it")
     if _starts(outline.model, b"{"):
         return read_tokenizer_json(data), True
     if _starts(outline.config, b"{") and _starts(outline.vocab, b"["):
         return read_tekken(data), False
-    merges = next((name for name in others if name.lower().endswith((*MERGES.values(),))), None)
+    if companions.family not in ("", *BYTE_LEVEL) and name.lower().endswith((*MERGES,)):
+        raise unsupported("vocab.json of the tokenizer class", companions.family)
+    merges = next((other for other in others if other.lower().endswith((*MERGES.values(),))), None)
     if merges is None:
         refuse_other_json(data)
     refuse_other_file(merges, others[merges])

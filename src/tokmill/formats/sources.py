@@ -74,7 +74,7 @@ def locate(source: str | os.PathLike[str], revision: str | None = None) -> Found
     if revision is not None and (is_known or os.path.exists(path)):
         raise ArgumentError(f"revision= is for Hub ids such as 'owner/model', and {name!r} is not one. Leave it out.")
     try:
-        if os.path.isfile(path):
+        if _is_meant_as_file(path):
             return _file(name, path)
         if os.path.isdir(path) and (not is_known or _vocabularies(path)):
             return _folder(name, path)
@@ -96,7 +96,7 @@ def _is_known(name: str) -> bool:
 
 
 def _vocabularies(folder: str) -> list[str]:
-    names = sorted(name for name in os.listdir(folder) if os.path.isfile(os.path.join(folder, name)))
+    names = sorted(name for name in os.listdir(folder) if _is_meant_as_file(os.path.join(folder, name)))
     for wanted in VOCABULARIES:
         if found := [name for name in names if name.lower() == wanted]:
             return found[-1:]
@@ -146,10 +146,17 @@ def _companions(folder: str) -> dict[str, bytes]:
 
 
 def _read_present(folder: str, names: list[str]) -> dict[str, bytes]:
-    return {name: _read(path) for name in names if os.path.isfile(path := os.path.join(folder, name))}
+    return {name: _read(path) for name in names if _is_meant_as_file(path := os.path.join(folder, name))}
+
+
+def _is_meant_as_file(path: str) -> bool:
+    """A broken link counts, since to pass over it would load another tokenizer than the folder shows."""
+    return os.path.isfile(path) or (os.path.islink(path) and not os.path.exists(path))
 
 
 def _read(path: str) -> bytes:
+    if not os.path.exists(path):
+        raise LoadError(f"{path!r} is a link to a file that is missing. Copy the folder with `cp -L`, or get it again.")
     with open(path, "rb", buffering=0) as file:  # a buffer would copy the content once more
         if os.pread(file.fileno(), 4, 0) == b"GGUF":
             from tokmill.formats.gguf_header import tokenizer_part

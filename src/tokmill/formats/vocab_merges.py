@@ -4,9 +4,8 @@ from msgspec.structs import replace
 
 from tokmill.errors import LoadError, UnsupportedError
 from tokmill.formats.added import in_order
-from tokmill.formats.components import unsupported
 from tokmill.formats.config import Companions
-from tokmill.formats.families import GPT2, QWEN, ROBERTA
+from tokmill.formats.families import QWEN, ROBERTA
 from tokmill.formats.frames import roberta_frame
 from tokmill.formats.merges import merge_pairs
 from tokmill.formats.parsing import AGAIN, text_of
@@ -19,8 +18,6 @@ def read_vocab_merges(vocab: dict[str, int], merges_file: bytes, companions: Com
     lines = text_of(merges_file, "its merges file").split("\n")
     merges = merge_pairs([merge for line in lines if (merge := line.strip(" \t"))])
     family, config = companions.family, companions.config
-    if family not in ("", *GPT2, *ROBERTA, *QWEN):
-        raise unsupported("vocab.json of the tokenizer class", family)
     if "Ġ" not in vocab or "a</w>" in vocab:
         raise UnsupportedError("its BPE is not GPT-2's byte-level kind. Use the model's tokenizer.json.")
     made = {left + right for left, right in merges}

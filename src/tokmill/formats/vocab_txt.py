@@ -1,24 +1,28 @@
 """BERT's `vocab.txt`: one WordPiece token on each line, whose number is its id."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from tokmill.errors import LoadError
 from tokmill.formats.added import in_order
 from tokmill.formats.components import unsupported
 from tokmill.formats.config import Companions
-from tokmill.formats.families import BERT
-from tokmill.formats.frames import bert_frame
+from tokmill.formats.families import BERT, MPNET
+from tokmill.formats.frames import bert_frame, roberta_frame
 from tokmill.formats.parsing import text_of
 from tokmill.spec import AddedToken, BertNormalizer, BertSplit, Frame, Spec, WordPiece, WordPieceDecoder
 
 _MARKERS = {"unk": "[UNK]", "sep": "[SEP]", "pad": "[PAD]", "cls": "[CLS]", "mask": "[MASK]"}
+_MPNET_MARKERS = _MARKERS | {"sep": "</s>", "pad": "<pad>", "cls": "<s>", "mask": "<mask>"}
 
 
 def read_vocab_txt(data: bytes, companions: Companions) -> Spec:
     lines = text_of(data, "it").rstrip(" \t\n").split("\n")
     vocab = {line.rstrip(): number for number, line in enumerate(lines)}
-    markers = {role: companions.text(role, text) for role, text in _MARKERS.items()}
-    if companions.family not in ("", *BERT):
+    is_mpnet = companions.family in MPNET
+    markers = {role: companions.text(role, text) for role, text in (_MPNET_MARKERS if is_mpnet else _MARKERS).items()}
+    if companions.family not in ("", *BERT, *MPNET):
         raise unsupported("vocab.txt of the tokenizer class", companions.family)
     if markers["unk"] not in vocab:
         raise LoadError(
@@ -36,7 +40,8 @@ def read_vocab_txt(data: bytes, companions: Companions) -> Spec:
         strip_accents=config.strip_accents,
         lowercase=is_uncased(vocab) if config.do_lower_case is None else config.do_lower_case,
     )
-    return wordpiece_spec(vocab, normalizer, {role: text for role, text in markers.items() if text in vocab})
+    roles = {role: text for role, text in markers.items() if text in vocab}
+    return wordpiece_spec(vocab, normalizer, roles, roberta_frame if is_mpnet else bert_frame)
 
 
 def is_uncased(vocab: dict[str, int]) -> bool:
@@ -44,8 +49,13 @@ def is_uncased(vocab: dict[str, int]) -> bool:
     return not any(letter in vocab for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ")
 
 
-def wordpiece_spec(vocab: dict[str, int], normalizer: BertNormalizer, roles: dict[str, str]) -> Spec:
-    frame = bert_frame(vocab[roles["cls"]], vocab[roles["sep"]]) if {"cls", "sep"} <= roles.keys() else Frame()
+def wordpiece_spec(
+    vocab: dict[str, int],
+    normalizer: BertNormalizer,
+    roles: dict[str, str],
+    framed: Callable[[int, int], Frame] = bert_frame,
+) -> Spec:
+    frame = framed(vocab[roles["cls"]], vocab[roles["sep"]]) if {"cls", "sep"} <= roles.keys() else Frame()
     return Spec(
         WordPiece(vocab, roles.get("unk", _MARKERS["unk"])),
         (normalizer,),

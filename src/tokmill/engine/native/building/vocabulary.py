@@ -2,33 +2,19 @@
 
 import cython as c
 from cython.cimports.libc.stdint import int64_t as i64
-from cython.cimports.libc.stdint import uint8_t as u8
 from cython.cimports.libc.stdint import uint32_t as u32
-from cython.cimports.libc.string import memcmp, memcpy
+from cython.cimports.libc.string import memcpy
 
 from tokmill.engine.native.memory import address_of
-from tokmill.engine.native.utf8 import read_point, width, write_point
 
 
 @c.cfunc
-@c.exceptval(check=False)
-def count_characters(text: c.p_uchar, size: c.size_t) -> c.size_t:
-    """0 unless the bytes are valid UTF-8, which is so if each character is written back as it was read."""
-    stop: c.p_uchar = text + size
-    again = c.declare(u8[4])
-    count: c.size_t = 0
-    point: u32 = 0
-    while text < stop:
-        length: u32 = width(text[0])
-        if text + length > stop or 0x80 <= text[0] < 0xC0:
-            return 0
-        read_point(text, c.address(point))
-        if point > 0x10FFFF or point >> 11 == 0x1B or write_point(again, point) - again != length:
-            return 0
-        if memcmp(again, text, length):
-            return 0
-        count, text = count + 1, text + length
-    return count
+def count_characters(token: bytes) -> c.Py_ssize_t:
+    """0 unless the bytes are valid UTF-8."""
+    try:
+        return len(token.decode("utf-8"))
+    except UnicodeDecodeError:
+        return 0
 
 
 def unspell_all(vocab: dict, alphabet: str) -> dict:
@@ -55,7 +41,7 @@ def unspell_all(vocab: dict, alphabet: str) -> dict:
 
 def single_characters(ids: dict) -> dict:
     """The tokens that are one character."""
-    return {token: id for token, id in ids.items() if len(token) <= 4 and count_characters(token, len(token)) == 1}
+    return {token: id for token, id in ids.items() if len(token) <= 4 and count_characters(token) == 1}
 
 
 def token_lengths(ids: dict, size: c.size_t) -> bytearray:
@@ -78,7 +64,7 @@ def short_texts(tokens: list, longest: c.size_t) -> tuple:
     count: c.size_t = 0
     token: bytes
     for token in tokens:
-        if len(token) <= longest and count_characters(token, len(token)):
+        if len(token) <= longest and count_characters(token):
             memcpy(out + ends[count], c.cast(c.p_char, token), len(token))
             ends[count + 1], count = ends[count] + len(token), count + 1
     return data, bounds[: 8 * count + 8]

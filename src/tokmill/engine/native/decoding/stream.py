@@ -18,9 +18,7 @@ class Stream:
 
     vocabulary: Vocabulary
     skipped: u8
-    holds_runs: (
-        c.bint
-    )  # whether to judge a run of byte tokens whole, as `decode` must, or to show each character at once
+    holds_runs: c.bint  # judges a run of byte tokens whole, as `decode` must, rather than show each character at once
     position: c.Py_ssize_t
     at_start: c.bint
     to_strip: c.size_t

@@ -1,6 +1,6 @@
 """Fuzzes the table cache. Whatever is done to a cached file, a load must give the same tokenizer and mend the file.
 
-python tools/fuzz/cache.py [SECONDS] [SEED]
+python tools/fuzz/cache.py [CPU_SECONDS] [SEED]
 """
 
 import os
@@ -14,12 +14,14 @@ from pathlib import Path
 import tokmill
 
 TEXT = (Path(__file__).resolve().parents[2] / "LICENSE").read_text("utf-8") + " Mühle, 水车 🦉"
-HEADER = 64  # bytes: the checksum and the place of the index
+HEADER = 64  # bytes of the image, after the copy of the source: the checksum and the place of the index
+SOURCE_END = b"(None, None)"  # the options of a load
 
 
 def place(data, chance):
     """The header and the index are a small part of a file, and the part that steers the reader."""
-    start, end = chance.choice([(0, HEADER), (0, len(data)), (len(data) - 3000, len(data))])
+    image = data.find(SOURCE_END) + len(SOURCE_END)
+    start, end = chance.choice([(0, image), (image, image + HEADER), (0, len(data)), (len(data) - 3000, len(data))])
     return min(max(0, chance.randrange(start, end + 1)), len(data))
 
 
@@ -48,7 +50,7 @@ def behaviour(folder):
 
 
 def main(seconds=600, seed=0):
-    chance, tried, end = random.Random(seed), Counter(), time.monotonic() + seconds
+    chance, tried, end = random.Random(seed), Counter(), time.process_time() + seconds
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["TOKMILL_CACHE"], cases = scratch, {}
         for model in ("word", "char", "bpe", "wordpiece", "unigram"):
@@ -57,7 +59,7 @@ def main(seconds=600, seed=0):
             expected = behaviour(folder)
             (path,) = set(Path(scratch, "tables").iterdir()) - set(cases)
             cases[path] = folder, expected, path.read_bytes()
-        while time.monotonic() < end:
+        while time.process_time() < end:
             path, other = chance.sample(list(cases), 2)
             folder, expected, original = cases[path]
             kinds, content = [], original

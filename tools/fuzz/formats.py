@@ -6,6 +6,7 @@ The formats take turns. A finding's files are kept in the folder, as are those o
 """
 
 import argparse
+import base64
 import contextlib
 import faulthandler
 import itertools
@@ -20,6 +21,8 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
+
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
 
 import small_files as small  # noqa: E402
@@ -33,6 +36,7 @@ from tokmill.tokenizer import Tokenizer  # noqa: E402
 CPU_SECONDS = 10
 NUMBERS = [-1, 0, 1, 2, 255, 300, 2**21 - 3, 2**21, 2**31 - 1, 2**31, 2**32, 2**63, 10**30, 0.5, -1e308, 1e308]
 STRINGS = ["", " ", "a", "▁", "Ġ", "\n", "\0", "##", "</s>", "[UNK]", "<0x41>", "(", "(a|)*", "\\", "é" * 300, "A", "B"]
+RULES = "FB01\t66 69\nFF2D\t4D\n9\t20\n65 301\tE9\n6D 69 6C 6C\t6C34\nBD\t\n1F989 1F989\t20 20\n"
 PATTERN = {"Regex": r"\p{L}+|\s+(?!\S)"}
 COMPONENTS = [
     *({"type": name} for name in ("NFD", "Lowercase", "Nmt", "StripAccents", "Fuse", "ByteFallback", "Punctuation")),
@@ -56,6 +60,8 @@ def samples(scratch):
     """For each format, sets of files that load."""
     plain = {"normalization_rule_name": "identity", "user_defined_symbols": "<sep>"}
     models = [small.spm("bpe", byte_fallback=True, **plain), small.spm("unigram", **plain), small.spm("unigram")]
+    rules = small.write(scratch, {"rules.tsv": RULES})
+    mapped = small.spm("unigram", normalization_rule_tsv=str(rules), user_defined_symbols="<sep>")
     saved = [tokenizer_json(read(locate(small.write(scratch, {"a.model": model})))) for model in models[:2]]
     documents = [*map(small.tokenizer_json, ("bpe", "wordpiece", "unigram", "wordlevel")), *map(json.loads, saved)]
     token = {"content": "<x>", "lstrip": True, "normalized": False, "special": True}
@@ -80,6 +86,7 @@ def samples(scratch):
         "companions": [files | more for files in vocabularies for more in (settings, older)],
         "ranks": [{"small.tiktoken": small.ranks_file()}],
         "sentencepiece": [{"tokenizer.model": model} for model in models],
+        "charsmap": [{"tokenizer.model": model} for model in (mapped, mapped, mapped, models[2])],
         "tekken": [{"tekken.json": small.tekken()}],
         "vocab.txt": [{"vocab.txt": small.vocab_txt()}],
         "vocab.json": [small.vocab_and_merges("<|endoftext|>")],
@@ -139,6 +146,21 @@ def mutate(files, chance):
     return files
 
 
+def mutate_charsmap(files, chance):
+    """Damages only a character map, for a model or for a tokenizer.json, each of which runs it in its own way."""
+    model = ModelProto.FromString(files["tokenizer.model"])
+    blob = model.normalizer_spec.precompiled_charsmap
+    for _ in range(chance.choice([1, 2, 4, 16])):
+        at = chance.randrange(len(blob))
+        flipped = blob[:at] + bytes([blob[at] ^ 1 << chance.randrange(8)]) + blob[at + 1 :]
+        blob = flipped if chance.random() < 0.85 else mutate_bytes(blob, chance) or blob
+    if chance.random() < 0.5:
+        normalizer = {"type": "Precompiled", "precompiled_charsmap": base64.b64encode(blob).decode()}
+        return {"tokenizer.json": small.tokenizer_json("unigram") | {"normalizer": normalizer}}
+    model.normalizer_spec.precompiled_charsmap = blob
+    return {"tokenizer.model": model.SerializeToString()}
+
+
 def exercise(folder, split):
     """A tokenizer that loads may refuse a text, but its ids must decode, and survive saving."""
     spec = read(locate(folder), split)
@@ -178,7 +200,7 @@ def too_slow(*_):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("formats", nargs="*")
-    parser.add_argument("--seconds", type=float, default=600, help="for each format")
+    parser.add_argument("--seconds", type=float, default=600, help="of CPU time, for each format")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--folder", type=Path)
     options = parser.parse_args()
@@ -188,11 +210,11 @@ def main():
     by_format, chance, case = samples(folder / "samples"), random.Random(options.seed), folder / "case"
     spent, counts, seen = Counter(dict.fromkeys(options.formats or by_format, 0.0)), Counter(), set()
     for number in itertools.count():
-        name, start = min(spent, key=spent.__getitem__), time.monotonic()
+        name, start = min(spent, key=spent.__getitem__), time.process_time()
         if spent[name] >= options.seconds:
             break
         shutil.rmtree(case, ignore_errors=True)
-        small.write(case, mutate(chance.choice(by_format[name]), chance))
+        small.write(case, (mutate_charsmap if name == "charsmap" else mutate)(chance.choice(by_format[name]), chance))
         try:
             counts[name, outcome(case, "cl100k" if name == "ranks" else None)] += 1
         except Exception as error:
@@ -202,7 +224,7 @@ def main():
                 seen.add(kind)
                 kept = shutil.copytree(case, folder / f"{options.seed}-{number}", dirs_exist_ok=True)
                 print(f"{kept}: {name}: {error!r:.200} {error.__cause__!r:.300} in {where.name}", flush=True)
-        spent[name] += time.monotonic() - start
+        spent[name] += time.process_time() - start
     for name, seconds in spent.items():
         print(name, f"{seconds:.0f} s", *(f"{counts[name, end]} {end}" for end in ("worked", "refused", "failed")))
     return int(bool(seen))

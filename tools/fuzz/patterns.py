@@ -1,4 +1,4 @@
-"""Fuzzes the pattern compiler with mutations of real patterns: python tools/fuzz/patterns.py [SECONDS] [SEED]
+"""Fuzzes the pattern compiler with mutations of real patterns: python tools/fuzz/patterns.py [CPU_SECONDS] [SEED]
 
 Each mutant must be refused with a tokmill error, or match as its own engine does. It needs the test dependencies.
 """
@@ -66,8 +66,8 @@ def outcome(pattern: Pattern, texts: list[str]) -> str:
 
 def main(seconds: int = 600, seed: int = 0) -> int:
     warnings.simplefilter("ignore")
-    chance, outcomes, deadline = random.Random(seed), Counter[str](), time.monotonic() + seconds
-    while time.monotonic() < deadline:
+    chance, outcomes, deadline = random.Random(seed), Counter[str](), time.process_time() + seconds
+    while time.process_time() < deadline:
         pattern, started = mutant(chance), time.process_time()
         texts = [*(random_text(chance) for _ in range(6)), pattern.source[:16] or "a"]
         try:

@@ -48,24 +48,41 @@ class Padding(NamedTuple):
 NO_PADDING = Padding(0, length=0)
 
 
-class Layout:
-    """Where each token of one batch, or of a pair of batches, stands in the rows.
+class Form:
+    """The slots of a frame. `texts` has 0 or 1 where a text stands, and -1 for a marker.
 
-    Its columns are "input_ids", "token_type_ids", "attention_mask" and "special_tokens_mask".
+    Each of `columns` has a value for each slot, or None where a text's own ids go.
     """
 
-    def __init__(
-        self, batches: tuple[Batch, ...], slots: Sequence[Slot], truncation: Truncation, padding: Padding | None
-    ) -> None:
-        self.slots, self.padding = slots, padding or NO_PADDING
-        self.texts = tuple([TEXT_NUMBERS.get(slot.content, -1) for slot in slots])
-        markers = self.texts.count(-1)
+    def __init__(self, slots: Sequence[Slot]) -> None:
+        self.texts = tuple(TEXT_NUMBERS.get(slot.content, -1) for slot in slots)
+        self.markers = self.texts.count(-1)
+        self.columns: dict[str, list[Any]] = {
+            "input_ids": [None if slot.content in TEXT_NUMBERS else slot.content for slot in slots],
+            "token_type_ids": [slot.type_id for slot in slots],
+            "attention_mask": [1] * len(slots),
+            "special_tokens_mask": [int(text < 0) for text in self.texts],
+        }
+
+    def row(self, column: str, ids: list[int]) -> list[int]:
+        """For one text that is neither cut nor padded, which takes far less than a `Layout`."""
+        row: list[int] = []
+        for text, value in zip(self.texts, self.columns[column], strict=True):
+            row += (value,) if text < 0 else ids if value is None else [value] * len(ids)
+        return row
+
+
+class Layout:
+    """Where each token of one batch, or of a pair of batches, stands in the rows."""
+
+    def __init__(self, batches: tuple[Batch, ...], form: Form, truncation: Truncation, padding: Padding | None) -> None:
+        self.form, self.padding, markers = form, padding or NO_PADDING, form.markers
         room = UNBOUNDED if truncation.max_length is None else min(truncation.max_length - markers, UNBOUNDED)
         if room < 0:
             raise ArgumentError(
                 f"max_length is {truncation.max_length}, but the frame takes {markers} tokens. Raise it."
             )
-        self._rows = rows = _native.Rows([batch.buffers for batch in batches], self.texts)
+        self._rows = rows = _native.Rows([batch.buffers for batch in batches], form.texts)
         stride = min(truncation.stride, UNBOUNDED)
         rows.plan(room, truncation.strategy, truncation.side == "left", truncation.overflow, stride)
         shortest, longest, total = rows.measure()
@@ -79,9 +96,9 @@ class Layout:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def places(self) -> Array:
-        """For each row: the number of its text, then the start and stop of its ids in each batch."""
-        return np.frombuffer(self._rows.table(), np.int64).reshape(-1, 5)
+    def places(self) -> memoryview:
+        """Five numbers for each row: that of its text, then the start and stop of its ids in each batch."""
+        return memoryview(self._rows.table()).cast("q")
 
     def array(self, column: str) -> Array:
         """For rows that are not ragged."""
@@ -93,17 +110,8 @@ class Layout:
         return self._rows.lists(self._values(column), first, stop)
 
     def _values(self, column: str) -> list[Any]:
-        match column:
-            case "input_ids":
-                return [
-                    *[None if slot.content in TEXT_NUMBERS else slot.content for slot in self.slots],
-                    self.padding.id,
-                ]
-            case "token_type_ids":
-                return [*[slot.type_id for slot in self.slots], self.padding.type_id]
-            case "attention_mask":
-                return [1] * len(self.slots) + [0]
-        return [*[int(text < 0) for text in self.texts], 1]
+        pads = {"input_ids": self.padding.id, "token_type_ids": self.padding.type_id, "special_tokens_mask": 1}
+        return [*self.form.columns[column], pads.get(column, 0)]
 
 
 def model_inputs(
@@ -129,10 +137,10 @@ def model_inputs(
         batches += (_encode_pairs(tok, pairs, special),)
     if len(batches[0]) != len(batches[-1]):
         raise ArgumentError(f"There are {len(batches[0])} texts and {len(batches[1])} pairs. Give each text one.")
-    layout = Layout(batches, frame.single if pairs is None else frame.pair, truncation, padding)
+    layout = Layout(batches, Form(frame.single if pairs is None else frame.pair), truncation, padding)
     columns = ["input_ids", "attention_mask", *["token_type_ids"] * frame.has_type_ids]
     arrays = {column: layout.array(column) for column in columns}
-    return arrays | {"overflow_to_sample_mapping": layout.places()[:, 0].copy()} if overflow else arrays
+    return arrays | {"overflow_to_sample_mapping": np.array(layout.places()[::5], np.int64)} if overflow else arrays
 
 
 def _encode_pairs(tok: Tokenizer, pairs: Any, special: Any) -> Batch:

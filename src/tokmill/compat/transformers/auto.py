@@ -11,7 +11,7 @@ from tokenizers import pre_tokenizers
 from transformers.utils import cached_file
 
 from tokmill.compat.transformers.backend import Backend
-from tokmill.compat.transformers.mirror import mirror_of
+from tokmill.compat.transformers.mirror import ENCODING, mirror_of
 from tokmill.errors import UnsupportedError
 
 HUB_OPTIONS = ("cache_dir", "token", "revision", "local_files_only", "subfolder")
@@ -36,7 +36,7 @@ def _load(loader: Any, pretrained_model_name_or_path: Any, *inputs: Any, **optio
     _restore_splitters(tokenizer.backend_tokenizer, pretrained_model_name_or_path, options)
     original: type = type(tokenizer)
     tokenizer.__class__ = _subclass(original)
-    mirror_of(tokenizer).engine()  # a component that tokmill lacks is refused now, not in the first call
+    mirror_of(tokenizer).engine(ENCODING)  # a component that tokmill lacks is refused now, not in the first call
     return tokenizer
 
 

@@ -11,13 +11,15 @@ from transformers import BatchEncoding, TokenizersBackend
 from transformers.tokenization_utils_base import TruncationStrategy
 from transformers.utils import PaddingStrategy
 
-from tokmill.compat.transformers.call import Call
+from tokmill.compat.transformers.call import Call, Settings
 from tokmill.compat.transformers.encodings import Encodings
-from tokmill.compat.transformers.mirror import forget, mirror_of
+from tokmill.compat.transformers.mirror import DECODING, ENCODING, Mirror, forget, mirror_of
 from tokmill.errors import ArgumentError, ArgumentTypeError, TokenError, UnknownIdError
-from tokmill.inputs import Layout, Padding, Truncation
+from tokmill.inputs import Padding, Truncation
 
 SHORT_TEXT = 1000  # characters
+WHOLE = Truncation()
+OPTIONAL_COLUMNS = {name: f"return_{name}" for name in ("token_type_ids", "attention_mask", "special_tokens_mask")}
 
 
 class Backend(TokenizersBackend):
@@ -35,29 +37,35 @@ class Backend(TokenizersBackend):
         cleans = clean_up_tokenization_spaces
         if not (self.clean_up_tokenization_spaces if cleans is None else cleans) and not self._is_random():
             with suppress(ArgumentTypeError, UnknownIdError):
-                return mirror_of(self).engine(("decoder",)).decode(token_ids, skip_special=skip_special_tokens)
+                return mirror_of(self).engine(DECODING).tokenizer.decode(token_ids, skip_special=skip_special_tokens)
         return super()._decode(token_ids, skip_special_tokens, clean_up_tokenization_spaces, **options)
 
     def _encode_plus(self, text: Any, text_pair: Any = None, *others: Any, **options: Any) -> BatchEncoding:
         if options.get("split_special_tokens") is None:
             options["split_special_tokens"] = self.split_special_tokens
-        if not others and (inputs := _inputs(text, text_pair, options)) and self._suits_engine(text, options):
+        mirror, is_batch = mirror_of(self), _is_batch(text, options)
+        if (
+            not others
+            and self._suits(mirror, text, options)
+            and (inputs := _inputs(text, text_pair, is_batch, options))
+        ):
             with suppress(ArgumentError, ArgumentTypeError, TokenError):
-                return self._result(self._call(inputs, options), _is_batch(text, options), options)
+                call = Call(mirror.engine(ENCODING), inputs, self._settings(mirror, options))
+                return self._result(call, is_batch, options)
         return super()._encode_plus(text, text_pair, *others, **options)
 
     def _is_random(self) -> bool:
         model = self.backend_tokenizer.model
         return bool(getattr(model, "dropout", None) or getattr(model, "alpha", None))
 
-    def _suits_engine(self, text: Any, options: dict[str, Any]) -> bool:
-        if options.get("sanitize_control_tokens") or self._is_random():
+    def _suits(self, mirror: Mirror, text: Any, options: dict[str, Any]) -> bool:
+        is_short = isinstance(text, str) and len(text) < SHORT_TEXT
+        if is_short and mirror.is_slow_to_check and not options["split_special_tokens"]:
             return False
-        is_short = isinstance(text, str) and len(text) < SHORT_TEXT and not options["split_special_tokens"]
-        return not (is_short and mirror_of(self).is_slow_to_check)
+        return not (options.get("sanitize_control_tokens") or self._is_random())
 
-    def _call(self, inputs: tuple[Sequence[Any], ...], options: dict[str, Any]) -> Call:
-        max_length, truncation, padding = options.get("max_length"), Truncation(), None
+    def _settings(self, mirror: Mirror, options: dict[str, Any]) -> Settings:
+        max_length, truncation, padding = options.get("max_length"), WHOLE, None
         cutting = options.get("truncation_strategy", TruncationStrategy.DO_NOT_TRUNCATE)
         if cutting != TruncationStrategy.DO_NOT_TRUNCATE:
             overflow, stride = bool(options.get("return_overflowing_tokens")), options.get("stride", 0)
@@ -67,34 +75,28 @@ class Backend(TokenizersBackend):
             side, multiple = options.get("padding_side") or self.padding_side, options.get("pad_to_multiple_of") or 1
             length = max_length if filling == PaddingStrategy.MAX_LENGTH else None
             padding = Padding(self.pad_token_id, side, multiple, length, self.pad_token_type_id)
-        return Call(
-            mirror_of(self),
-            inputs,
-            truncation,
-            padding,
-            framed=options.get("add_special_tokens", True),
-            in_words=bool(options.get("is_split_into_words")),
-            special="text" if options["split_special_tokens"] else "parse",
-        )
+        framing = mirror.framing(bool(options.get("add_special_tokens", True)))
+        in_words = bool(options.get("is_split_into_words"))
+        return Settings(framing, truncation, padding, in_words, "text" if options["split_special_tokens"] else "parse")
 
     def _result(self, call: Call, is_batch: bool, options: dict[str, Any]) -> BatchEncoding:
-        layout, encodings, tensors = call.layout, Encodings(call), options.get("return_tensors")
-        data: dict[str, Any] = {"input_ids": _rows(layout, "input_ids", tensors)}
-        for name in ("token_type_ids", "attention_mask", "special_tokens_mask"):
-            asked = options.get(f"return_{name}")
+        tensors = options.get("return_tensors")
+        data: dict[str, Any] = {"input_ids": _rows(call, "input_ids", tensors)}
+        for name, option in OPTIONAL_COLUMNS.items():
+            asked = options.get(option)
             if name in self.model_input_names if asked is None else asked:
-                data[name] = _rows(layout, name, tensors)
+                data[name] = _rows(call, name, tensors)
         if options.get("return_offsets_mapping"):
-            data["offset_mapping"] = [call.offsets(row) for row in range(len(encodings))]
+            data["offset_mapping"] = list(map(call.offsets, range(len(call))))
         if options.get("return_length"):
             data["length"] = [len(ids) for ids in data["input_ids"]]
         if options.get("return_overflowing_tokens"):
             data["overflow_to_sample_mapping"] = call.sources
         elif not is_batch and tensors is None:
             data = {name: rows if name == "length" else rows[0] for name, rows in data.items()}
-        longest: Any = range(layout.longest)
+        longest: Any = range(call.longest)
         self._eventual_warn_about_too_long_sequence(longest, options.get("max_length"), options.get("verbose", True))
-        return BatchEncoding(data, encodings, tensor_type=tensors, n_sequences=len(call.inputs))
+        return BatchEncoding(data, Encodings(call), tensor_type=tensors, n_sequences=len(call.inputs))
 
 
 def _is_batch(text: Any, options: dict[str, Any]) -> bool:
@@ -107,9 +109,9 @@ def _is_list(value: object) -> bool:
     return isinstance(value, list | tuple)
 
 
-def _inputs(text: Any, pair: Any, options: dict[str, Any]) -> tuple[Sequence[Any], ...] | None:
+def _inputs(text: Any, pair: Any, is_batch: bool, options: dict[str, Any]) -> tuple[Sequence[Any], ...] | None:
     """The first texts, and the second ones if there are any. None for a shape that transformers must judge."""
-    if not _is_batch(text, options):
+    if not is_batch:
         return ([text], [pair]) if pair else ([text],)
     if not text:
         return None
@@ -120,11 +122,11 @@ def _inputs(text: Any, pair: Any, options: dict[str, Any]) -> tuple[Sequence[Any
     return (text,)
 
 
-def _rows(layout: Layout, column: str, tensors: Any) -> Any:
-    if tensors not in ("np", "pt") or layout.is_ragged:
-        return layout.lists(column)
+def _rows(call: Call, column: str, tensors: Any) -> Any:
+    if tensors not in ("np", "pt") or (array := call.array(column)) is None:
+        return call.lists(column)
     if tensors == "np":
-        return layout.array(column)
+        return array
     import torch
 
-    return torch.from_numpy(layout.array(column))
+    return torch.from_numpy(array)

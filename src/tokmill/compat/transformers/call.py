@@ -1,156 +1,191 @@
-"""One call of the tokenizer. Its ids are made at once, and offsets, words and tokens only when someone asks."""
+"""One call of the tokenizer: its rows of ids and, only when someone asks, their offsets, words and tokens."""
 
-import copy
-import functools
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import chain
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from tokenizers.models import Unigram
 
 from tokmill.batch import Batch
-from tokmill.compat.transformers.mirror import Mirror
+from tokmill.compat.transformers.mirror import Engine, Framing
 from tokmill.errors import ArgumentError, ArgumentTypeError
-from tokmill.inputs import TEXT_NUMBERS, Layout, Padding, Truncation
+from tokmill.inputs import UNBOUNDED, Layout, Padding, Truncation
 
-Span = tuple[int, int, int, int]  # id, start, end, word
-# What tokenizers trims off an offset: a byte-level space, and Unicode's White_Space.
-BLANKS = "Ġ\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+
+class Settings(NamedTuple):
+    """With `in_words`, each text is a list of words."""
+
+    framing: Framing
+    truncation: Truncation
+    padding: Padding | None
+    in_words: bool
+    special: Literal["text", "parse"]
 
 
 class Call:
-    """`inputs` has the first texts, and perhaps the second ones. With `in_words`, each text is a list of words."""
+    """`inputs` has the first texts, and perhaps the second ones. A text is known by those two numbers."""
 
-    def __init__(
-        self,
-        mirror: Mirror,
-        inputs: tuple[Sequence[Any], ...],
-        truncation: Truncation,
-        padding: Padding | None,
-        framed: bool,
-        in_words: bool,
-        special: Literal["text", "parse"],
-    ) -> None:
+    def __init__(self, engine: Engine, inputs: Sequence[Sequence[Any]], settings: Settings) -> None:
+        _, truncation, padding, in_words, _ = settings
         if truncation.stride < 0 or (padding and (padding.multiple < 0 or padding.side not in ("left", "right"))):
             raise ArgumentError("stride, pad_to_multiple_of or padding_side is out of range.")
         if in_words and not all(isinstance(words, list | tuple) for words in chain(*inputs)):
             raise ArgumentTypeError("With is_split_into_words, each text must be a list of words.")
-        self.backend, self.engine, self.frame = mirror.backend, mirror.engine(), mirror.frame()
-        self.truncation, self.padding, self.in_words, self.special = truncation, padding, in_words, special
+        self.engine, self.settings = engine, settings
         # The caller may change its lists before it asks for offsets.
         self.inputs: list[list[Any]] = [list(map(tuple, texts) if in_words else texts) for texts in inputs]
-        slots = self.frame.single if len(inputs) == 1 else self.frame.pair
-        self.slots = [slot for slot in slots if framed or slot.content in TEXT_NUMBERS]
-        self.batches = tuple(map(self._encode, self.inputs))
-        self.layout = Layout(self.batches, self.slots, truncation, padding)
-        self._spans: dict[tuple[int, int], list[Span]] = {}
-        self._blanks: dict[int, tuple[int, int]] = {}
+        self.form = settings.framing.forms[len(inputs) - 1]
+        self._spans: dict[tuple[int, int, bool], list[Any]] = {}
+        self._lone = self._lone_ids()
 
     def with_overflow(self) -> "Call":
-        call = copy.copy(self)
-        for name in ("sources", "_slices"):
-            vars(call).pop(name, None)
-        call.layout = Layout(self.batches, self.slots, self.truncation._replace(overflow=True), self.padding)
-        return call
+        truncation = self.settings.truncation._replace(overflow=True)
+        return Call(self.engine, self.inputs, self.settings._replace(truncation=truncation))
 
-    def _encode(self, texts: Sequence[Any]) -> Batch:
-        if not self.in_words:
-            return self.engine.encode_batch(texts, special=self.special)
-        words = self.engine.encode_batch(list(chain.from_iterable(texts)), special=self.special)
-        return Batch(words.ids, words.bounds[np.cumsum([0, *map(len, texts)])])
+    # Ids
 
-    def _spans_of(self, text: int, source: int) -> list[Span]:
-        if (text, source) not in self._spans:
-            given = self.inputs[text][source]
-            if self.in_words:
-                parts = (self.engine.spans(word, special=self.special) for word in given)
-                self._spans[text, source] = [(*span, word) for word, spans in enumerate(parts) for span in spans]
-            else:
-                self._spans[text, source] = self.engine.spans(given, special=self.special, words=True)
-        return self._spans[text, source]
+    def _lone_ids(self) -> list[int] | None:
+        """Those of a single text that is neither cut nor padded. They need no batch and no layout."""
+        _, truncation, padding, in_words, special = self.settings
+        if len(self.inputs) > 1 or len(self.inputs[0]) > 1 or in_words or self.form.texts.count(0) != 1:
+            return None
+        if padding and (padding.length is not None or padding.multiple > 1):
+            return None
+        ids = self.engine.tokenizer.encode(self.inputs[0][0], special=special)
+        room = UNBOUNDED if truncation.max_length is None else truncation.max_length - self.form.markers
+        return ids if len(ids) <= room else None
 
-    @functools.cached_property
+    @cached_property
+    def _encoded(self) -> list[Batch]:
+        """Of the texts or, if they are lists of words, of all the words."""
+        flat = [list(chain.from_iterable(texts)) for texts in self.inputs] if self.settings.in_words else self.inputs
+        return [self.engine.tokenizer.encode_batch(texts, special=self.settings.special) for texts in flat]
+
+    @cached_property
+    def _batches(self) -> tuple[Batch, ...]:
+        if not self.settings.in_words:
+            return tuple(self._encoded)
+        return tuple(
+            Batch(words.ids, words.bounds[np.cumsum([0, *map(len, texts)])])
+            for words, texts in zip(self._encoded, self.inputs, strict=True)
+        )
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout(self._batches, self.form, self.settings.truncation, self.settings.padding)
+
+    def __len__(self) -> int:
+        return len(self._layout) if self._lone is None else 1
+
+    @property
+    def longest(self) -> int:
+        return self._layout.longest if self._lone is None else len(self._lone) + self.form.markers
+
+    def lists(self, column: str, first: int = 0, stop: int = UNBOUNDED) -> list[list[int]]:
+        return self._layout.lists(column, first, stop) if self._lone is None else [self.form.row(column, self._lone)]
+
+    def array(self, column: str) -> Any:
+        """None if the rows differ in length."""
+        if self._lone is not None:
+            return np.array(self.lists(column), np.int64)
+        return None if self._layout.is_ragged else self._layout.array(column)
+
+    @cached_property
     def sources(self) -> list[int]:
         """For each row, the number of its text."""
-        return self.layout.places()[:, 0].tolist()
+        return self._layout.places()[::5].tolist() if self._lone is None else [0]
 
-    @functools.cached_property
-    def _slices(self) -> list[list[slice]]:
+    # What each id stands for
+
+    @cached_property
+    def _kept(self) -> list[list[slice]]:
         """For the first texts and the second ones: which of its own tokens stand in each row."""
-        places, slices = self.layout.places(), []
-        for text, batch in enumerate(self.batches):
+        places, kept = np.reshape(self._layout.places(), (-1, 5)), []
+        for text, batch in enumerate(self._batches):
             starts, stops = places[:, 1 + 2 * text : 3 + 2 * text].T - batch.bounds[places[:, 0]]
-            slices.append(list(map(slice, starts.tolist(), stops.tolist())))
-        return slices
+            kept.append(list(map(slice, starts.tolist(), stops.tolist())))
+        return kept
 
-    def _row(self, row: int, of_text: Callable[[int, int, list[Span]], list[Any]], blank: Any) -> list[Any]:
+    def _row(self, row: int, of_text: Callable[[int, int, slice], list[Any]], blank: Any) -> list[Any]:
         """A value for each token of a row: `blank` for the frame and the padding."""
-        source, values = self.sources[row], []
-        for text in self.layout.texts:
-            values += (
-                [blank] if text < 0 else of_text(text, source, self._spans_of(text, source)[self._slices[text][row]])
-            )
-        padding = [blank] * (self.layout.width - len(values))
-        return padding + values if self.layout.padding.side == "left" else values + padding
+        values: list[Any] = []
+        if self._lone is not None:
+            for text in self.form.texts:
+                values += (blank,) if text < 0 else of_text(0, 0, slice(0, len(self._lone)))
+            return values
+        source, layout = self.sources[row], self._layout
+        for text in self.form.texts:
+            values += (blank,) if text < 0 else of_text(text, source, self._kept[text][row])
+        padding = [blank] * (layout.width - len(values))
+        return padding + values if layout.padding.side == "left" else values + padding
 
-    def word_ids(self, row: int) -> list[int | None]:
-        return self._row(row, lambda text, source, spans: [span[3] for span in spans], None)
+    def _spans_of(self, text: int, source: int, numbered: bool = False) -> list[Any]:
+        """(id, start, end), and the word's number if `numbered` or if the text is a list of words."""
+        spans = self._spans.get((text, source, numbered))
+        if spans is None:
+            given, tok, special = self.inputs[text][source], self.engine.tokenizer, self.settings.special
+            if self.settings.in_words:
+                spans = [(*span, n) for n, word in enumerate(given) for span in tok.spans(word, special=special)]
+            else:
+                spans = tok.spans(given, special=special, words=numbered)  # type: ignore[call-overload]
+            self._spans[text, source, numbered] = spans
+        return spans
+
+    def _found(self, text: int, source: int, span: Any) -> str:
+        given = self.inputs[text][source]
+        return (given[span[3]] if self.settings.in_words else given)[span[1] : span[2]]
 
     def sequence_ids(self, row: int) -> list[int | None]:
-        return self._row(row, lambda text, source, spans: [text] * len(spans), None)
+        return self._row(row, lambda text, source, kept: [text] * (kept.stop - kept.start), None)
+
+    def word_ids(self, row: int) -> list[int | None]:
+        return self._row(row, self._given_words if self.settings.in_words else self._words, None)
+
+    def _words(self, text: int, source: int, kept: slice) -> list[int]:
+        return [span[3] for span in self._spans_of(text, source, True)[kept]]
+
+    def _given_words(self, text: int, source: int, kept: slice) -> list[int]:
+        numbers, starts = self._word_numbers[text]
+        return numbers[starts[source] + kept.start : starts[source] + kept.stop]
+
+    @cached_property
+    def _word_numbers(self) -> list[tuple[list[int], list[int]]]:
+        """For each batch of lists of words: the word of each id, and where each text's ids start."""
+        found = []
+        for texts, words, batch in zip(self.inputs, self._encoded, self._batches, strict=True):
+            numbers = np.fromiter(chain.from_iterable(map(range, map(len, texts))), np.int64)
+            found.append((numbers.repeat(np.diff(words.bounds)).tolist(), batch.bounds.tolist()))
+        return found
 
     def offsets(self, row: int) -> list[tuple[int, int]]:
-        return self._row(row, self._trimmed if self.frame.trim_offsets else _untrimmed, (0, 0))
+        return self._row(row, self._trimmed if self.settings.framing.frame.trim_offsets else self._untrimmed, (0, 0))
 
-    def tokens(self, row: int, ids: list[int]) -> list[str]:
-        tokens = zip(self._row(row, self._tokens, None), ids, strict=True)
-        return [self.backend.id_to_token(id) if token is None else token for token, id in tokens]
+    def _untrimmed(self, text: int, source: int, kept: slice) -> list[tuple[int, int]]:
+        return [(span[1], span[2]) for span in self._spans_of(text, source)[kept]]
 
-    @functools.cached_property
-    def _found_in_text(self) -> dict[int, bool]:
-        """The ids whose token is the text that they stand for, and whether that is the normalized text."""
-        found = {id: token.normalized for id, token in self.backend.get_added_tokens_decoder().items()}
-        if isinstance(self.backend.model, Unigram) and self.engine.unk_id is not None:
-            found[self.engine.unk_id] = True
-        return found
-
-    def _tokens(self, text: int, source: int, spans: list[Span]) -> list[str]:
-        return [self._token(text, source, span) for span in spans]
-
-    def _token(self, text: int, source: int, span: Span) -> str:
-        id, start, end, word = span
-        token, given = self.backend.id_to_token(id), self.inputs[text][source]
-        if id not in self._found_in_text:
-            return token
-        return self._as_found(id, token, (given[word] if self.in_words else given)[start:end])
-
-    def _as_found(self, id: int, token: str, found: str) -> str:
-        if not self._found_in_text[id]:
-            return found if found.strip() == token.strip() else token  # the model made it, as it makes [UNK]
-        normalizer = self.backend.normalizer
-        found = found if normalizer is None else normalizer.normalize_str(found)
-        if id == self.engine.unk_id and found != token:  # a character may normalize to several, of which one is unknown
-            return next((part.value for part in self.backend.model.tokenize(found) if part.id == id), found)
-        return found
-
-    def _trimmed(self, text: int, source: int, spans: list[Span]) -> list[tuple[int, int]]:
+    def _trimmed(self, text: int, source: int, kept: slice) -> list[tuple[int, int]]:
+        spelling, keeps_prefix = self.engine.spelling, self.settings.framing.frame.trim_keeps_prefix_space
+        known = spelling.blanks
         offsets: list[tuple[int, int]] = []
-        for span in spans:
-            id, start, end, _ = span
-            leading, trailing = self._blanks.get(id) or self._count_blanks(text, source, span)
-            if leading and not (leading == 1 and (start == 0 or not offsets) and self.frame.trim_keeps_prefix_space):
+        for span in self._spans_of(text, source)[kept]:
+            id, start, end = span[0], span[1], span[2]
+            leading, trailing = known[id] if id in known else spelling.count_blanks(id, self._found(text, source, span))
+            if leading and not (keeps_prefix and leading == 1 and (start == 0 or not offsets)):
                 start = start + leading if start + leading < end else end
             offsets.append((start, max(end - trailing, start) if 0 < trailing <= end else end))
         return offsets
 
-    def _count_blanks(self, text: int, source: int, span: Span) -> tuple[int, int]:
-        token = self._token(text, source, span)
-        blanks = len(token) - len(token.lstrip(BLANKS)), len(token) - len(token.rstrip(BLANKS))
-        if span[0] not in self._found_in_text:
-            self._blanks[span[0]] = blanks
-        return blanks
+    def tokens(self, row: int) -> list[str]:
+        ids, spelling = self.lists("input_ids", row, row + 1)[0], self.engine.spelling
+        tokens = list(map(spelling.backend.id_to_token, ids))
+        places = [place for place, id in enumerate(ids) if id in spelling.as_found]
+        if len(places) > sum(id in spelling.as_found for id in self.form.columns["input_ids"]):  # not just the frame
+            spelled = self._row(row, self._tokens, None)
+            for place in places:
+                tokens[place] = tokens[place] if spelled[place] is None else spelled[place]
+        return tokens
 
-
-def _untrimmed(text: int, source: int, spans: list[Span]) -> list[tuple[int, int]]:
-    return [span[1:3] for span in spans]
+    def _tokens(self, text: int, source: int, kept: slice) -> list[str]:
+        token = self.engine.spelling.token
+        return [token(span[0], self._found(text, source, span)) for span in self._spans_of(text, source)[kept]]

@@ -25,7 +25,7 @@ class Encodings(Sequence[Any]):
         self._fields: dict[tuple[str, int], Any] = {}
 
     def __len__(self) -> int:
-        return len(self.call.layout)
+        return len(self.call)
 
     def __getitem__(self, index: Any) -> Any:
         rows = range(len(self))[index]
@@ -42,10 +42,8 @@ class Encodings(Sequence[Any]):
     def _work_out(self, name: str, row: int) -> Any:
         call = self.call
         if name in COLUMNS:
-            return call.layout.lists(COLUMNS[name], row, row + 1)[0]
+            return call.lists(COLUMNS[name], row, row + 1)[0]
         match name:
-            case "tokens":
-                return call.tokens(row, self.field("ids", row))
             case "n_sequences":
                 return len(call.inputs)
             case "overflowing":
@@ -62,7 +60,8 @@ class Encodings(Sequence[Any]):
     @cached_property
     def _with_overflow(self) -> "Encodings | None":
         try:
-            return Encodings(self.call.with_overflow())
+            wider = self.call.with_overflow()
+            return Encodings(wider) if wider.sources else None
         except ArgumentError:  # a text kept no token, so it has no windows
             return None
 

@@ -255,6 +255,9 @@ WRONG_TYPES = {
     "texts must be a list of str, not NoneType": lambda tok: tok.encode_batch(None),
     "texts is a dict. Pass one column": lambda tok: tok.encode_batch({"text": ["a"]}),
     "special must be .* not True": lambda tok: tok.encode("a", special=True),
+    "n must be an int, not ndarray": lambda tok: tok.truncate("a", np.array([1, 2])),
+    "id must be an int, not ndarray": lambda tok: tok.token(np.array([1, 2])),
+    r"Get one from tokmill.load": lambda tok: tokmill.Tokenizer("gpt2"),
     "id must be an int, not float": lambda tok: tok.token(1.0),
 }
 WRONG_VALUES = {

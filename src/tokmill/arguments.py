@@ -6,9 +6,13 @@ from typing import Any
 from tokmill.errors import ArgumentError, ArgumentTypeError
 
 
-def whole_number(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise ArgumentTypeError(f"{name} must be an int, not {type(value).__name__}.")
-    if value < least:
-        raise ArgumentError(f"{name} is {value}. Make it {least} or more.")
-    return operator.index(value)
+def whole_number(name: str, value: Any, least: int | None = None, most: int | None = None) -> int:
+    try:
+        number = operator.index(None if isinstance(value, bool) else value)  # type: ignore[arg-type]
+    except TypeError:
+        raise ArgumentTypeError(f"{name} must be an int, not {type(value).__name__}.") from None
+    if least is not None and number < least:
+        raise ArgumentError(f"{name} is {number}. Make it {least} or more.")
+    if most is not None and number > most:
+        raise ArgumentError(f"{name} is {number}. Make it {most:,} or less.")
+    return number

@@ -3,15 +3,14 @@
 Loading a tokenizer and encoding a line imports nothing heavy, so each method imports what it needs.
 """
 
-from __future__ import annotations
-
 from tokmill import engine
 from tokmill.engine.explaining import policy_key
 from tokmill.errors import ArgumentTypeError, UnknownIdError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping, Sequence
+    from collections.abc import Callable, Iterable, Mapping, Sequence
+    from functools import cached_property
     from os import PathLike
     from typing import Any, Literal, Protocol
 
@@ -31,6 +30,15 @@ if TYPE_CHECKING:
 else:
     Encoder = engine.compiled("encoder").Encoder
 
+    class cached_property:
+        """functools' own would add milliseconds to a load, and in Python 3.11 holds a lock across a fork."""
+
+        def __init__(self, make: "Callable[[Any], Any]") -> None:
+            self.make, self.__doc__ = make, make.__doc__
+
+        def __get__(self, owner: "Any", kind: type) -> "Any":
+            return self if owner is None else vars(owner).setdefault(self.make.__name__, self.make(owner))
+
 
 class Tokenizer(Encoder):
     """Turns text into ids and back. Immutable, and safe to share between threads, to pickle and to fork.
@@ -39,49 +47,45 @@ class Tokenizer(Encoder):
     and declared in `tokmill.engine.interface`.
     """
 
-    def __init__(self, tables: dict[str, Any], special: Special = "error") -> None:
+    def __init__(self, tables: "dict[str, Any]", special: "Special" = "error") -> None:
+        if not isinstance(tables, dict):
+            raise ArgumentTypeError("A Tokenizer is not made directly. Get one from tokmill.load(source).")
         key: Any = policy_key("error" if special is None else special)
         copy: Any = key if isinstance(key, str) else dict(key)  # which the caller cannot change
         super().__init__(tables, copy)
         vars(self).update(_tables=tables, _special=copy)
 
     @classmethod
-    def from_spec(cls, spec: Spec, special: Special = "error") -> Tokenizer:
+    def from_spec(cls, spec: "Spec", special: "Special" = "error") -> "Tokenizer":
         from tokmill.engine.tables.build import build_tables
 
         return cls(build_tables(spec), special)
 
     # What it is
 
-    @property
-    def spec(self) -> Spec:
+    @cached_property
+    def spec(self) -> "Spec":
         """The whole tokenizer as plain data. Do not change it."""
-        if "_spec" not in vars(self):
-            from tokmill.engine.tables.build import read_spec
+        from tokmill.engine.tables.build import read_spec
 
-            vars(self)["_spec"] = read_spec(self._tables["spec"])
-        return vars(self)["_spec"]
+        return read_spec(self._tables["spec"])
 
-    @property
+    @cached_property
     def _tokens(self) -> list[str | None]:
-        if "_token_list" not in vars(self):
-            vars(self)["_token_list"] = self.spec.tokens()
-        return vars(self)["_token_list"]
+        return self.spec.tokens()
 
-    @property
-    def vocab(self) -> Mapping[str, int]:
+    @cached_property
+    def vocab(self) -> "Mapping[str, int]":
         """`{token: id}` in id order. A byte-level vocabulary spells a space as `Ġ`, as `tokenizer.json` does."""
-        if "_vocab" not in vars(self):
-            vars(self)["_vocab"] = {token: id for id, token in enumerate(self._tokens) if token is not None}
-        return _ReadOnly(vars(self)["_vocab"])
+        return _ReadOnly({token: id for id, token in enumerate(self._tokens) if token is not None})
 
     @property
-    def specials(self) -> Mapping[str, int]:
+    def specials(self) -> "Mapping[str, int]":
         """`{text: id}` of the special tokens, in id order."""
         return _ReadOnly(self._tables["specials"])
 
     @property
-    def roles(self) -> Mapping[str, str]:
+    def roles(self) -> "Mapping[str, str]":
         """`{role: token}`, for those of bos, eos, pad, unk, cls, sep and mask that a token has."""
         return _ReadOnly(self._tables["roles"])
 
@@ -106,8 +110,10 @@ class Tokenizer(Encoder):
         return self._tables["size"]
 
     def token(self, id: int) -> str:
-        if not hasattr(id, "__index__"):
-            raise ArgumentTypeError(f"id must be an int, not {type(id).__name__}.")
+        if type(id) is not int:
+            from tokmill.arguments import whole_number
+
+            id = whole_number("id", id)
         if not 0 <= id < len(self) or (token := self._tokens[id]) is None:
             raise UnknownIdError(f"Id {id} is not in this vocabulary, whose highest id is {len(self) - 1}.")
         return token
@@ -115,7 +121,7 @@ class Tokenizer(Encoder):
     def __repr__(self) -> str:
         return f"<Tokenizer: {self._tables['kind']}, {len(self):,} ids, {len(self.specials):,} special>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> "tuple[Any, ...]":
         return _unpickle, (bytes(self._tables["spec"]), self._special)
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -128,13 +134,13 @@ class Tokenizer(Encoder):
 
     def encode_batch(
         self,
-        texts: Iterable[str] | Any,
+        texts: "Iterable[str] | Any",
         *,
         bos: bool = False,
         eos: bool = False,
-        special: Special | Policy | None = None,
+        special: "Special | Policy | None" = None,
         threads: int | None = None,
-    ) -> Batch:
+    ) -> "Batch":
         """Encodes `str`s, or an Arrow string array, on `threads` cores (all by default)."""
         from tokmill.engine.batches import encode_texts
 
@@ -158,16 +164,16 @@ class Tokenizer(Encoder):
 
     def model_inputs(
         self,
-        texts: Iterable[str] | Any,
-        pairs: Iterable[str] | Any | None = None,
+        texts: "Iterable[str] | Any",
+        pairs: "Iterable[str] | Any | None" = None,
         *,
         max_length: int | None = None,
         pad_to_multiple: int | None = None,
-        side: Literal["left", "right"] | None = None,
+        side: "Literal['left', 'right'] | None" = None,
         overflow: bool = False,
         stride: int = 0,
-        special: Special | Policy | None = None,
-    ) -> dict[str, NDArray[np.int64]]:
+        special: "Special | Policy | None" = None,
+    ) -> "dict[str, NDArray[np.int64]]":
         """Framed, truncated and padded arrays. With `overflow`, what is cut off goes on in further rows."""
         from tokmill.inputs import model_inputs
 
@@ -175,20 +181,20 @@ class Tokenizer(Encoder):
 
     def chat(
         self,
-        messages: Sequence[Mapping[str, Any]],
+        messages: "Sequence[Mapping[str, Any]]",
         *,
-        tools: Sequence[Any] | None = None,
+        tools: "Sequence[Any] | None" = None,
         add_generation_prompt: bool = False,
-        continue_final_message: bool = False,
+        continue_final_message: bool | str = False,
         template: str | None = None,
-        **variables: Any,
-    ) -> Chat:
+        **variables: "Any",
+    ) -> "Chat":
         """A conversation in the model's own format: `.text`, `.ids` and `.labels`."""
         from tokmill.chat import chat
 
         return chat(self, messages, tools, add_generation_prompt, continue_final_message, template, variables)
 
-    def show(self, text: str, *, special: Special | Policy | None = None) -> View:
+    def show(self, text: str, *, special: "Special | Policy | None" = None) -> "View":
         """Each token in colour, for a terminal or a notebook."""
         from tokmill.view import show
 
@@ -196,35 +202,33 @@ class Tokenizer(Encoder):
 
     # Ids to text
 
-    @property
-    def _decoder(self) -> Any:
-        if "_made_decoder" not in vars(self):
-            vars(self)["_made_decoder"] = engine.compiled("decoder").Decoder(self._tables["decoder"])
-        return vars(self)["_made_decoder"]
+    @cached_property
+    def _decoder(self) -> "Any":
+        return engine.compiled("decoder").Decoder(self._tables["decoder"])
 
-    def decode(self, ids: Iterable[int] | Any, *, skip_special: bool = False) -> str:
+    def decode(self, ids: "Iterable[int] | Any", *, skip_special: bool = False) -> str:
         """Takes a list, an array or a tensor. Bytes that are not UTF-8 become U+FFFD."""
         return self._decoder.decode(ids, skip_special)
 
-    def decode_bytes(self, ids: Iterable[int] | Any, *, skip_special: bool = False) -> bytes:
+    def decode_bytes(self, ids: "Iterable[int] | Any", *, skip_special: bool = False) -> bytes:
         return self._decoder.decode_bytes(ids, skip_special)
 
-    def decode_batch(self, batch: Iterable[Iterable[int]] | Any, *, skip_special: bool = False) -> list[str]:
+    def decode_batch(self, batch: "Iterable[Iterable[int]] | Any", *, skip_special: bool = False) -> list[str]:
         return self._decoder.decode_batch(batch, skip_special)
 
-    def stream(self, *, skip_special: bool = False) -> Stream:
+    def stream(self, *, skip_special: bool = False) -> "Stream":
         """Decodes one id at a time: `.push(id)` and a last `.flush()` give pieces that join to `decode(ids)`."""
         return self._decoder.stream(skip_special)
 
     # Other tokenizers
 
-    def with_specials(self, tokens: Iterable[str] = (), *, roles: Mapping[str, str] | None = None) -> Tokenizer:
+    def with_specials(self, tokens: "Iterable[str]" = (), *, roles: "Mapping[str, str] | None" = None) -> "Tokenizer":
         """A new tokenizer with more special tokens, or other roles. No existing id moves."""
         from tokmill.edits import with_specials
 
         return self.from_spec(with_specials(self.spec, tokens, roles), self._special)
 
-    def rename_special(self, old: str, new: str) -> Tokenizer:
+    def rename_special(self, old: str, new: str) -> "Tokenizer":
         """A new tokenizer in which a special token has another spelling, and the same id."""
         from tokmill.edits import rename_special
 
@@ -233,13 +237,13 @@ class Tokenizer(Encoder):
             special = {new if token == old else token: action for token, action in special.items()}
         return self.from_spec(rename_special(self.spec, old, new), special)
 
-    def save(self, folder: str | PathLike[str]) -> None:
+    def save(self, folder: "str | PathLike[str]") -> None:
         """Writes `tokenizer.json` and `tokenizer_config.json`, which Hugging Face loads to the same ids."""
         from tokmill.formats.writing import save
 
         save(self.spec, folder)
 
-    def save_ranks(self, path: str | PathLike[str]) -> None:
+    def save_ranks(self, path: "str | PathLike[str]") -> None:
         """Writes a byte-level BPE vocabulary as a `.tiktoken` ranks file, which holds no pattern and no specials."""
         from tokmill.formats.writing import save_ranks
 
@@ -249,10 +253,10 @@ class Tokenizer(Encoder):
 _ReadOnly = type(type.__dict__)  # types.MappingProxyType
 
 
-def _unpickle(spec: bytes, special: Special) -> Tokenizer:
+def _unpickle(spec: bytes, special: "Special") -> "Tokenizer":
     from tokmill.engine.cache import cached_tables
 
-    def build() -> dict[str, Any]:
+    def build() -> "dict[str, Any]":
         from tokmill.engine.tables.build import build_tables, read_spec
 
         return build_tables(read_spec(spec), seeded=True)

@@ -9,7 +9,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from tokmill.arguments import whole_number
-from tokmill.errors import ArgumentError, ArgumentTypeError, UnknownTokenError
+from tokmill.engine.explaining import not_text
+from tokmill.errors import ArgumentError, UnknownTokenError
 
 if TYPE_CHECKING:
     from tokmill.tokenizer import Tokenizer
@@ -60,7 +61,7 @@ def chunks(tok: Tokenizer, text: str, n: int, overlap: int = 0) -> list[str]:
 
 def _check_text(text: object) -> None:
     if not isinstance(text, str):
-        raise ArgumentTypeError(f"text must be a str, not {type(text).__name__}.")
+        raise not_text(text)
 
 
 def _fit(tok: Tokenizer, text: str, start: int, n: int, guess: int) -> Window:

@@ -37,6 +37,14 @@ def test_diff_exits_1_if_they_differ(run):
     ]
 
 
+def test_a_source_may_follow_t_as_in_the_other_verbs(run):
+    assert run("check", "-t", "typo.json").output.startswith("warning [unusual-spelling]")
+    assert run("diff", "-t", "good.json", "-t", "typo.json").output.startswith("added: '<|endof_text|>'")
+    for arguments in (["check"], ["check", "good.json", "-t", "good.json"], ["diff", "good.json"]):
+        result = run(*arguments)
+        assert result.exit_code == 2 and "This verb takes" in result.output
+
+
 def test_a_source_that_is_not_there_is_one_line(run):
     result = run("diff", "good.json", "god.json")
     assert result.exit_code == 1 and result.output.count("\n") == 1 and "'good.json'" in result.output

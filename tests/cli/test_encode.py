@@ -50,7 +50,12 @@ def test_another_encoding_is_refused_until_it_is_named(encoding, line_of):
 
 @pytest.mark.parametrize(
     "arguments, cause",
-    [(["missing.txt"], "missing.txt"), (["--text", "two", "words"], "quotes"), (["--text", "caf\udce9"], "UTF-8")],
+    [
+        (["missing.txt"], "missing.txt"),
+        (["Hello world"], "--text"),
+        (["--text", "two", "words"], "quotes"),
+        (["--text", "caf\udce9"], "UTF-8"),
+    ],
 )
 def test_input_that_cannot_be_meant_is_refused(arguments, cause, line_of):
     assert cause in refusal("encode", "-t", "gpt2", *arguments)

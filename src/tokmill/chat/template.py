@@ -14,6 +14,7 @@ from tokmill.chat.rewriting import Rewriter
 from tokmill.chat.sandbox import GLOBALS, Refusal, Sandbox
 from tokmill.chat.tracing import completed, own
 from tokmill.errors import ChatError, LimitError, TokmillError
+from tokmill.printing import printable
 from tokmill.spec import Spec
 
 MAX_TEMPLATE_LENGTH = 200_000  # the longest published ones have about a tenth of it
@@ -121,5 +122,4 @@ def _reported(failure: str) -> Iterator[None]:
 
 def _quoted(message: object) -> str:
     """One line, with nothing in it that a terminal would act on."""
-    line = " ".join(str(message)[:_MAX_QUOTED].split())
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in line)
+    return printable(" ".join(str(message)[:_MAX_QUOTED].split()))

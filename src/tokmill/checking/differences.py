@@ -15,7 +15,7 @@ from tokmill.checking.findings import listed
 from tokmill.checking.subject import Subject, examine
 from tokmill.errors import TokmillError
 from tokmill.formats.parsing import quoted
-from tokmill.formats.reading import read_tokenizer_json
+from tokmill.formats.tokenizer_json import read_tokenizer_json
 from tokmill.formats.writing import tokenizer_json
 from tokmill.spec import Spec, Unigram
 from tokmill.tokenizer import Tokenizer

@@ -1,5 +1,6 @@
 """The `tokmill` command. A verb's file is imported only when that verb runs, so that the command starts quickly."""
 
+import gc
 import sys
 from importlib import import_module
 from typing import Any
@@ -22,13 +23,23 @@ FILE_OF_VERB = {
 }
 
 
+def _imported(file: str) -> Any:
+    """Modules live until the end. The collector's walks over them would be a tenth of a short command."""
+    gc.disable()
+    try:
+        return import_module(f"{__name__}.{file}")
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 class Verbs(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(FILE_OF_VERB)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in FILE_OF_VERB:
-            return getattr(import_module(f"{__name__}.{FILE_OF_VERB[cmd_name]}"), cmd_name)
+            return getattr(_imported(FILE_OF_VERB[cmd_name]), cmd_name)
         if ctx.resilient_parsing:
             return None
         from difflib import get_close_matches

@@ -22,8 +22,13 @@ if TYPE_CHECKING:
 
 Verb = Callable[..., Any]
 SOURCE_HELP = "A known name (gpt2, o200k_base, ...), a Hugging Face Hub id, a folder or a file."
+source_type = click.Path(readable=False)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+split_option = click.option(
+    "--split", metavar="PATTERN", help="For a ranks file of your own: its pattern, or the name of one."
+)
+revision_option = click.option("--revision", help="For a Hub id: a branch, tag or commit.")
 encoding_option = click.option("--encoding", default="utf-8", show_default=True, help="How the files are encoded.")
 threads_option = click.option("--threads", type=click.IntRange(min=1), help="How many cores to use.  [default: all]")
 
@@ -38,23 +43,17 @@ separator_option = click.option(
 )
 
 
+def sources_option(help: str) -> Callable[[Verb], Verb]:
+    return click.option("-t", "--tokenizer", "sources", metavar="SOURCE", type=source_type, multiple=True, help=help)
+
+
 def tokenizer_options(several: bool = False) -> Callable[[Verb], Verb]:
     """Adds `-t`, and hands the verb `tok`, or with `several` a dict `toks` from each source to its tokenizer."""
 
     def decorate(verb: Verb) -> Verb:
-        @click.option(
-            "-t",
-            "--tokenizer",
-            "sources",
-            metavar="SOURCE",
-            type=click.Path(readable=False),
-            multiple=True,
-            help=SOURCE_HELP + (" Repeat it to compare." if several else ""),
-        )
-        @click.option(
-            "--split", metavar="PATTERN", help="For a ranks file of your own: its pattern, or the name of one."
-        )
-        @click.option("--revision", help="For a Hub id: a branch, tag or commit.")
+        @sources_option(SOURCE_HELP + (" Repeat it to compare." if several else ""))
+        @split_option
+        @revision_option
         @functools.wraps(verb)
         def with_tokenizers(sources: tuple[str, ...], split: str | None, revision: str | None, **rest: Any) -> Any:
             if not sources:
@@ -117,7 +116,7 @@ def _as_options(message: str, ctx: click.Context) -> str:
         name, value = found[1], (found[2] or "").strip('"')
         return f"{flags[name]} {'' if value == 'True' else value}".rstrip() if name in flags else found[0]
 
-    return re.sub(r'(?<=[ (])(\w+)=("[^"]*"|\w+)?', respell, message)
+    return re.sub(r'(?<![^ (])(\w+)=("[^"]*"|\w+)?', respell, message)
 
 
 @contextmanager
@@ -130,7 +129,9 @@ def one_line_errors(ctx: click.Context) -> Iterator[None]:
         raise
     except click.UsageError as error:
         verb = f" {ctx.invoked_subcommand}" if ctx.invoked_subcommand else ""
-        raise _Failure(f"{error.format_message()} See 'tokmill{verb} --help'.", error.exit_code) from error
+        message = error.format_message()
+        message += "" if message.endswith((".", "?")) else "."
+        raise _Failure(f"{message} See 'tokmill{verb} --help'.", error.exit_code) from error
     except TokmillError as error:
         raise _Failure(_as_options(str(error), ctx)) from error
     except OSError as error:

@@ -10,9 +10,8 @@ import click
 from tokmill.cli.common import Verb, encoding_option, separator_option
 from tokmill.corpus.inputs import STDIN
 from tokmill.corpus.reading import INPUT_FORMATS, Input, Reading, find_inputs, read_documents
-from tokmill.errors import TokenError
-
-ACTIONS = ("error", "parse", "text")
+from tokmill.engine.explaining import ACTIONS
+from tokmill.errors import CorpusError, TokenError
 
 
 class Documents(NamedTuple):
@@ -29,6 +28,13 @@ class Documents(NamedTuple):
         for file in self.files:
             for number, document in enumerate(read_documents(file, self.reading), 1):
                 yield file.name if number == 1 else f"{file.name}, document {number}", document
+
+
+def _files(paths: tuple[str, ...]) -> list[Input]:
+    try:
+        return find_inputs(paths or STDIN)
+    except CorpusError as error:
+        raise CorpusError(f"{error} To give the text itself, use --text.") from error
 
 
 def document_options(verb: Verb) -> Verb:
@@ -51,7 +57,7 @@ def document_options(verb: Verb) -> Verb:
             )
         if text is not None and text.encode("utf-8", "replace").decode() != text:
             raise click.UsageError("--text is not valid UTF-8. Put the text in a file, and name its --encoding.")
-        return verb(documents=Documents(text, find_inputs(paths or STDIN) if text is None else [], reading), **rest)
+        return verb(documents=Documents(text, _files(paths) if text is None else [], reading), **rest)
 
     return with_documents
 

@@ -1,7 +1,6 @@
 """`tokmill show`."""
 
 import os
-import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +13,7 @@ from rich.segment import Segments
 
 from tokmill.cli.common import tokenizer_options, write
 from tokmill.cli.documents import Documents, document_options, naming, special_option
+from tokmill.corpus.inputs import STDIN
 from tokmill.corpus.reading import Reading, read_documents
 from tokmill.engine.interface import Special
 from tokmill.errors import ChatError
@@ -103,13 +103,11 @@ def show(
     Example:
       tokmill show -t gpt2 -t o200k_base --text "Naïve tokenizers 🦉"
     """
-    if html not in (None, STDOUT) and not re.search(
-        r"(?i)\.html?$", html
-    ):  # it may well be a file that was meant as input
+    if html not in (None, STDOUT) and not html.lower().endswith((".html", ".htm")):  # it may be meant as input
         raise click.UsageError(f"--html would write over {html!r}. Name a page that ends in .html, or put --html last.")
     if chat is None and template is not None:
         raise click.UsageError("--template needs --chat FILE.")
-    if chat is not None and [file.path for file in documents.files] != ["-"]:
+    if chat is not None and [file.path for file in documents.files] != [STDIN]:
         raise click.UsageError("Give either --chat or a text to show.")
     encoding = documents.reading.encoding
     views = text_views(toks, documents, special) if chat is None else chat_views(toks, chat, template, encoding)

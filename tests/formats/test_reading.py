@@ -42,6 +42,14 @@ def test_files_as_editors_save_them_read_the_same(tmp_path, kind, way):
 
 
 @pytest.mark.parametrize("kind", TEXT_FORMATS)
+def test_the_case_of_a_files_name_does_not_matter(tmp_path, kind):
+    files = TEXT_FORMATS[kind]()
+    clean = small.write(tmp_path / "clean", files)
+    upper = small.write(tmp_path / "upper", {name.upper(): content for name, content in files.items()})
+    assert read(locate(upper)) == read(locate(upper.parent)) == read(locate(clean))
+
+
+@pytest.mark.parametrize("kind", TEXT_FORMATS)
 def test_utf_16_is_named(tmp_path, kind):
     path = small.write(tmp_path, TEXT_FORMATS[kind]())
     path.write_text(path.read_text(encoding="utf-8"), encoding="utf-16")

@@ -7,7 +7,7 @@ import small_files as small
 
 import tokmill
 from tokmill.errors import LimitError, LoadError, UnsupportedError
-from tokmill.formats.reading import read_tokenizer_json
+from tokmill.formats.tokenizer_json import read_tokenizer_json
 from tokmill.formats.writing import tokenizer_json
 
 hf = pytest.importorskip("tokenizers")

@@ -12,7 +12,7 @@ from tokmill.formats.families import T5, WITH_TYPE_IDS, family_of
 from tokmill.formats.frames import marked_frame
 from tokmill.formats.mistakes import refuse_other_file
 from tokmill.formats.parsing import convert, quoted, settings_of, text_of
-from tokmill.formats.sources import TEMPLATE, TEMPLATE_FOLDER
+from tokmill.formats.sources import template_name
 from tokmill.roles import ROLES, resolve_roles
 from tokmill.spec import AddedToken, Frame, Slot, Spec
 
@@ -115,14 +115,10 @@ def _special(token: str | TokenJson) -> AddedToken:
 def _template_files(files: dict[str, bytes]) -> dict[str, str]:
     templates = {}
     for name, data in files.items():
-        if name == TEMPLATE or name.startswith(f"{TEMPLATE_FOLDER}/"):
+        if (template := template_name(name)) is not None:
             refuse_other_file(name, data)
-            templates[template_name(name)] = text_of(data, quoted(name))
+            templates[template] = text_of(data, quoted(name))
     return templates
-
-
-def template_name(file: str) -> str:
-    return "default" if file == TEMPLATE else file.removeprefix(f"{TEMPLATE_FOLDER}/").removesuffix(".jinja")
 
 
 def _templates(setting: str | list[_Template] | dict[str, str] | None) -> dict[str, str]:

@@ -11,6 +11,7 @@ from tokmill.errors import LimitError, LoadError, UnsupportedError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from io import FileIO
+    from typing import Any
 
 MAX_VALUES = 2_000_000  # Gemma's 262,144 tokens, with their scores, kinds and merges, come to 1.3 million
 MAX_ENTRIES = 10_000  # published files have about 50
@@ -30,8 +31,8 @@ class _Walk:
         if self.entries > MAX_ENTRIES:
             raise OverflowError
 
-    def values(self, kind: int, count: int, decodes: bool) -> list:
-        start, values = self.at, []
+    def values(self, kind: int, count: int, decodes: bool) -> "list[Any]":
+        start, values = self.at, list[object]()
         if kind == _STRING:
             self.at = compiled("reader").read_strings(self.data, start, count, values if decodes else None)
         elif kind in _CODES:

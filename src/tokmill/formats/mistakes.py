@@ -35,7 +35,7 @@ _JSON_KEYS = {
 def refuse_other_file(name: str, data: bytes) -> None:
     require_narrow(data, quoted(name))
     start = data[:1000].removeprefix(codecs.BOM_UTF8)
-    if not start and not name.endswith(".jinja"):
+    if not start and not name.lower().endswith(".jinja"):
         raise LoadError(f"{quoted(name)} is empty. {AGAIN}")
     for pattern, description in _STARTS.items():
         if re.match(pattern, start):

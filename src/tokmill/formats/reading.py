@@ -14,7 +14,7 @@ from tokmill.formats.frames import check_frame
 from tokmill.formats.known import KNOWN
 from tokmill.formats.mistakes import refuse_other_file, refuse_other_json, refuse_other_text
 from tokmill.formats.parsing import json_of, quoted
-from tokmill.formats.ranks import is_ranks, published_spec, ranks_spec, read_ranks
+from tokmill.formats.ranks import is_ranks, published_spec, read_ranks
 from tokmill.formats.sources import MERGES, Found
 from tokmill.formats.spm import is_spm, read_spm
 from tokmill.formats.tekken import read_tekken
@@ -22,8 +22,6 @@ from tokmill.formats.tokenizer_json import read_tokenizer_json
 from tokmill.formats.vocab_merges import read_vocab_merges
 from tokmill.formats.vocab_txt import read_vocab_txt
 from tokmill.spec import Spec
-
-__all__ = ["ranks_spec", "read", "read_tokenizer_json"]
 
 _JSON_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*("|\}|\Z)')
 

@@ -7,6 +7,10 @@ import os
 
 from tokmill.errors import ArgumentError, ArgumentTypeError, LimitError, LoadError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 MAX_FILE_BYTES = 256 << 20  # the largest published tokenizer files have about 35 MB
 
 # The vocabulary of a folder is the first of these that it holds, or else its only file with one of the SUFFIXES.
@@ -59,7 +63,8 @@ class Found:
 
     def beside(self, name: str) -> bytes | None:
         """Another file of the source's folder, such as generation_config.json."""
-        return None if self.folder is None else _read_present(self.folder, [name]).get(name)
+        names = [] if self.folder is None else _present(self.folder, [name])
+        return _read(os.path.join(self.folder or "", names[0])) if names else None
 
 
 def locate(source: str | os.PathLike[str], revision: str | None = None) -> Found:
@@ -95,12 +100,21 @@ def _is_known(name: str) -> bool:
     return name in KNOWN
 
 
+def _listing(folder: str) -> dict[str, str]:
+    """The folder's names, by their lower case: a folder from Windows must load alike everywhere."""
+    return {name.lower(): name for name in sorted(os.listdir(folder or "."))}
+
+
+def _present(folder: str, wanted: "Iterable[str]") -> list[str]:
+    """Those of these lower-case names that are files of the folder, as they are spelled there."""
+    listing = _listing(folder)
+    names = (listing[name] for name in wanted if name in listing)
+    return [name for name in names if _is_meant_as_file(os.path.join(folder, name))]
+
+
 def _vocabularies(folder: str) -> list[str]:
-    names = sorted(name for name in os.listdir(folder) if _is_meant_as_file(os.path.join(folder, name)))
-    for wanted in VOCABULARIES:
-        if found := [name for name in names if name.lower() == wanted]:
-            return found[-1:]
-    return [name for name in names if name.lower().endswith(SUFFIXES) or name.lower().startswith(_VERSIONED)]
+    others = (name for name in _listing(folder) if name.endswith(SUFFIXES) or name.startswith(_VERSIONED))
+    return _present(folder, VOCABULARIES)[:1] or _present(folder, others)
 
 
 def _folder(source: str, folder: str) -> Found:
@@ -128,25 +142,31 @@ def _vocabulary_files(folder: str, name: str) -> dict[str, bytes]:
     for pair in MERGES.items():
         for half in pair:
             if name.lower().endswith(half):
-                spelled = {other.lower(): other for other in os.listdir(folder or ".")} | {name.lower(): name}
-                wanted = [name.lower().removesuffix(half) + ending for ending in pair]
-                return _read_present(folder, [spelled[other] for other in wanted if other in spelled])
+                names = _present(folder, (name.lower().removesuffix(half) + ending for ending in pair))
+                return _read_all(folder, [name if other.lower() == name.lower() else other for other in names])
     return {name: _read(os.path.join(folder, name))}
 
 
 def template_files(folder: str) -> list[str]:
-    """The names that a folder's chat templates may have, from the folder down."""
+    """The folder's chat templates, named from the folder down."""
     more = os.path.join(folder, TEMPLATE_FOLDER)
-    names = sorted(os.listdir(more)) if os.path.isdir(more) else []
-    return [TEMPLATE, *(f"{TEMPLATE_FOLDER}/{name}" for name in names if name.endswith(".jinja"))]
+    names = _present(more, (name for name in _listing(more) if name.endswith(".jinja"))) if os.path.isdir(more) else []
+    return [*_present(folder, [TEMPLATE]), *(f"{TEMPLATE_FOLDER}/{name}" for name in names)]
+
+
+def template_name(file: str) -> str | None:
+    """The name of the template in one of `template_files`, or None for any other file."""
+    folder, _, name = file.rpartition("/")
+    return name[: -len(".jinja")] if folder else "default" if name.lower() == TEMPLATE else None
 
 
 def _companions(folder: str) -> dict[str, bytes]:
-    return _read_present(folder, [*COMPANIONS, *template_files(folder)])
+    settings = {name.lower(): data for name, data in _read_all(folder, _present(folder, COMPANIONS)).items()}
+    return settings | _read_all(folder, template_files(folder))
 
 
-def _read_present(folder: str, names: list[str]) -> dict[str, bytes]:
-    return {name: _read(path) for name in names if _is_meant_as_file(path := os.path.join(folder, name))}
+def _read_all(folder: str, names: list[str]) -> dict[str, bytes]:
+    return {name: _read(os.path.join(folder, name)) for name in names}
 
 
 def _is_meant_as_file(path: str) -> bool:

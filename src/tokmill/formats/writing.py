@@ -17,7 +17,7 @@ from tokmill.formats.merges import implied_merges
 from tokmill.formats.parsing import quoted
 from tokmill.formats.portable import portable
 from tokmill.formats.scores import write_score
-from tokmill.formats.sources import template_files
+from tokmill.formats.sources import template_files, template_name
 from tokmill.roles import resolve_roles
 from tokmill.spec import BPE, Model, Spec, Unigram, WordPiece
 
@@ -33,8 +33,8 @@ def save(spec: Spec, folder: str | os.PathLike[str]) -> None:
         )
     files = {root / "tokenizer.json": tokenizer_json(spec), root / config.NAME: _json(_settings(spec))}
     try:
-        present = [name for name in template_files(str(root)) if (root / name).is_file()]
-        templates = {root / name: spec.chat_templates.get(config.template_name(name)) for name in present}
+        present = template_files(str(root)) if root.is_dir() else []
+        templates = {root / name: spec.chat_templates.get(template_name(name) or "") for name in present}
         # Files hide every template in the settings, and lose a carriage return when they are read.
         kept = {path: text.encode() for path, text in templates.items() if text is not None and "\r" not in text}
         write_together(files | dict.fromkeys(templates) | (kept if len(kept) == len(spec.chat_templates) else {}))

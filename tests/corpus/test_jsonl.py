@@ -53,7 +53,7 @@ def test_damaged_lines_are_read_or_refused_as_python_does(tmp_path, count):
     lines = [mutated(chance) for _ in range(count)]
     [source] = find_inputs(write(tmp_path / "a.jsonl", b"\n".join(lines)))
     texts, bad, before = [], [], 0
-    for block in (piece.parse() for piece in pieces(Span(source), Reading())):
+    for block in (piece.parse() for piece in pieces(Span(source), Reading(skip_bad=True))):
         texts += block.texts()
         bad += [before + record.line for record in block.bad]
         before += block.lines

@@ -181,6 +181,13 @@ class TestBadRecords:
 
 
 class TestRefusals:
+    @pytest.mark.parametrize("name", ["a.txt", "-"])
+    def test_an_empty_text_is_no_corpus(self, tmp_path, tok, out, monkeypatch, name):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO()))
+        with pytest.raises(CorpusError, match="no documents"):
+            pack(name if name == "-" else write(tmp_path / name, b""), tok, out)
+        assert not out.exists()
+
     @pytest.mark.parametrize("before", [0, *range(1380, 1400, 4)])
     def test_a_text_that_spells_the_end_marker_needs_a_separator(self, tmp_path, tok, out, before):
         first = ("a " * before)[:before] + "Once."
@@ -211,7 +218,8 @@ class TestRefusals:
     @pytest.mark.parametrize(
         "options",
         [{"format": "npy"}, {"shard_tokens": 0}, {"shard_tokens": 1e6}, {"validation": 1}, {"validation": float("nan")}]
-        + [{"validation": "0.1"}, {"shuffle": True}, {"shuffle": -1}, {"workers": 0}, {"field": None}],
+        + [{"validation": "0.1"}, {"shuffle": True}, {"shuffle": -1}, {"workers": 0}, {"field": None}]
+        + [{"progress": True}],
     )
     def test_a_wrong_argument_is_named_before_any_work(self, corpus, tok, out, options):
         with pytest.raises((ArgumentError, ArgumentTypeError), match=next(iter(options))):

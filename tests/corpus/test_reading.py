@@ -105,6 +105,11 @@ class TestText:
         assert sum(sizes) == 10_000_000
         assert max(sizes) <= 2 * blocks.BLOCK_BYTES
 
+    def test_lines_that_end_in_cr_alone_are_not_taken_for_one_line(self, tmp_path):
+        with pytest.raises(CorpusError, match=r"CR alone.*--separator '\\r'"):
+            read(write(tmp_path / "a.txt", b"a\rb\r"), separator="\n")
+        assert read(tmp_path / "a.txt", separator="\r") == ["a", "b"]
+
     def test_one_ctrl_d_ends_what_is_typed_at_a_terminal(self):
         keyboard, terminal = os.openpty()
         os.write(keyboard, b"typed\n\x04more\n\x04\x04")
@@ -150,6 +155,7 @@ class TestRecords:
             (b'{"text": null}', "is null"),
             (b'{"text": 5}', "is a number"),
             (b'["a"]', "is an array"),
+            (b'[\n{"text": "a"}\n]', "spans lines"),
             (b'{"text": "a", "id": "\xff"}', "not valid UTF-8"),
             pytest.param(b'{"text": "a", "deep": ' + b"[" * 100_000 + b"]" * 100_000 + b"}", "too deeply", id="deep"),
         ],
@@ -165,10 +171,15 @@ class TestRecords:
         column = column.dictionary_encode() if kind == "dictionary" else column.cast(getattr(pyarrow, kind)())
         assert read(write(tmp_path / "a.arrow", table_bytes(column, ".arrow"))) == TEXTS
 
+    @pytest.mark.parametrize("is_shared", [False, True])
+    @pytest.mark.parametrize("kind", ["parquet", "arrow"])
     @pytest.mark.parametrize(("cell", "cause"), [(None, "null"), (b"\xff", "not valid UTF-8")])
-    def test_a_bad_row_is_named(self, tmp_path, cell, cause):
-        with pytest.raises(CorpusError, match=rf"a\.parquet, row 101: .*{cause}"):
-            read(write(tmp_path / "a.parquet", table_bytes([b"a"] * 100 + [cell], ".parquet")))
+    def test_a_bad_row_is_named(self, tmp_path, cell, cause, kind, is_shared):
+        pyarrow = pytest.importorskip("pyarrow")
+        column = pyarrow.array([b"a"] * 100 + [cell]).view(pyarrow.string())
+        path = write(tmp_path / "a", table_bytes(column.dictionary_encode() if is_shared else column, f".{kind}"))
+        with pytest.raises(CorpusError, match=rf"a, row 101: .*{cause}"):
+            read(path, input_format=kind)
 
     @pytest.mark.parametrize(("field", "cause"), [("body", r"one of \['id', 'text'\]"), ("id", "int64', not text")])
     def test_a_wrong_column_is_named(self, tmp_path, field, cause):
@@ -187,6 +198,28 @@ class TestLimits:
         monkeypatch.setattr("tokmill.corpus.streams.FREE_EXPANSION_BYTES", 1 << 20)
         with pytest.raises(LimitError, match="compressed bomb"):
             read(write(tmp_path / name, zstandard.compress(byte * 2**22) * 100))
+
+    @pytest.mark.parametrize("name", ["dictionary.parquet", "dictionary.arrow", "views.arrow"])
+    def test_rows_that_share_one_long_text_are_a_bomb_too(self, tmp_path, name):
+        pyarrow = pytest.importorskip("pyarrow")
+        from pyarrow import feather, parquet
+
+        rows, text = 100_000, "word " * 100_000
+        column = pyarrow.DictionaryArray.from_arrays([0] * rows, [text])
+        if name == "views.arrow":
+            _, view, data = pyarrow.array([text], pyarrow.string_view()).buffers()
+            views = pyarrow.py_buffer(view.to_pybytes()[:16] * rows)
+            column = pyarrow.Array.from_buffers(pyarrow.string_view(), rows, [None, views, data])
+        if name.endswith(".parquet"):
+            parquet.write_table(pyarrow.table({"text": column}), tmp_path / name, store_schema=False)
+        else:
+            feather.write_feather(pyarrow.table({"text": column}), tmp_path / name)
+        with pytest.raises(LimitError, match="compressed bomb"):
+            next(read_blocks(tmp_path / name))
+
+    def test_the_lines_after_a_bad_one_are_not_examined(self, tmp_path):
+        [source] = find_inputs(write(tmp_path / "a.jsonl", b"x\n" * 1000))
+        assert [len(piece.parse().bad) for piece in pieces(Span(source), Reading())] == [1]
 
     @pytest.mark.usefixtures("small_blocks")
     @pytest.mark.parametrize("name", ["a.jsonl", "a.txt"])

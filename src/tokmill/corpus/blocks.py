@@ -27,6 +27,7 @@ class Reading(NamedTuple):
 
     Kind "json" is JSON Lines if its first line is a record, and else text: C4 and a file of settings share that suffix.
     With `expects_records`, a `.json` file must be JSON Lines, and input with no suffix may be.
+    Without `skip_bad`, a block may lack all that follows its first bad record.
     """
 
     field: str = "text"
@@ -35,6 +36,7 @@ class Reading(NamedTuple):
     input_format: str | None = None
     end_marker: str | None = None
     expects_records: bool = False
+    skip_bad: bool = False
 
     def kind_of(self, source: Input) -> str:
         if self.input_format or not self.expects_records:

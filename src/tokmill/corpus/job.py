@@ -33,7 +33,6 @@ class Job(NamedTuple):
     before: tuple[int, ...]
     after: tuple[int, ...]
     threshold: int
-    skip_bad: bool
     work: str
 
 

@@ -12,6 +12,8 @@ from tokmill.corpus.streams import Stream
 from tokmill.engine import compiled
 
 LONG_LINE_REMEDY = "JSON Lines has one record on each line"
+RECORD_REMEDY = "Each line must be one JSON object"
+ONE_LINE_REMEDY = f"{RECORD_REMEDY}: jq -c '.[]' converts an array of them, and jq -c . indented ones"
 JSON_TYPES = {dict: "an object", list: "an array", str: "a string", float: "a number", bool: "a boolean"}
 
 
@@ -52,6 +54,8 @@ def _parse(data: bytearray, size: int, reading: Reading) -> Block:
                 found.append((position, document))
         except ValueError as error:
             bad.append(BadRecord(line, str(error)))
+            if not reading.skip_bad:
+                break
     if not found:
         return Block(text, bounds, lines, bad)
     usual = ((position, text[start:stop]) for position, (start, stop) in enumerate(pairwise(bounds)))
@@ -73,11 +77,13 @@ def _field_of(line: bytearray, reading: Reading) -> Bytes | None:
         cause = f"{error.msg.removesuffix(' at')} at column {error.pos + 1}"
         if "}\r{" in source:
             raise ValueError("its lines end in CR alone. Save it with LF or CRLF") from None
-        raise ValueError(f"it is not JSON ({cause}). Each line must be one JSON object") from None
+        if source.strip() in ("[", "{"):
+            raise ValueError(f"it starts a value that spans lines. {ONE_LINE_REMEDY}") from None
+        raise ValueError(f"it is not JSON ({cause}). {RECORD_REMEDY}") from None
     except RecursionError:
         raise ValueError("its JSON is nested too deeply. Flatten the record") from None
     if not isinstance(record, dict):
-        raise ValueError(f"it is {_type_of(record)}. Each line must be one JSON object")
+        raise ValueError(f"it is {_type_of(record)}. {ONE_LINE_REMEDY if isinstance(record, list) else RECORD_REMEDY}")
     if reading.field not in record:
         keys = [key[:40] for key in record][:10]
         raise ValueError(f"it has no field {reading.field!r}, only {keys}. Name the text's field with --field")

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from typing import NamedTuple
 
+from tokmill.arguments import whole_number
 from tokmill.corpus.blocks import Reading, is_utf8
 from tokmill.corpus.folder import Folder, finished_manifest
 from tokmill.corpus.identity import check_unchanged, describe_inputs, tokenizer_hash
@@ -65,16 +66,18 @@ def pack(
     """
     tok = tokenizer if isinstance(tokenizer, Tokenizer) else load(tokenizer)
     path, layout = _local_path(folder), choose_layout(format, len(tok))
-    _check_int("shard_tokens", shard_tokens, 1, layout.most_tokens)
-    _check_int("shuffle", 0 if shuffle is None else shuffle, 0, 2**63 - 1)
-    _check_int("workers", 1 if workers is None else workers, 1, MAX_WORKERS)
+    shard_tokens = whole_number("shard_tokens", shard_tokens, 1, layout.most_tokens)
+    shuffle = None if shuffle is None else whole_number("shuffle", shuffle, 0, 2**63 - 1)
+    workers = None if workers is None else whole_number("workers", workers, 1, MAX_WORKERS)
+    if progress is not None and not callable(progress):
+        raise ArgumentTypeError(f"progress must be a function, not {type(progress).__name__}.")
     _check_fraction(validation)
     end_id, end_spelling = _end_marker(tok, end_marker)
     if bos and tok.bos_id is None:
         raise ArgumentError(
             "This tokenizer has no start marker. Leave out bos=True, or give it one with with_specials."
         )
-    reading = Reading(field, separator, encoding, input_format, end_spelling, expects_records=True)
+    reading = Reading(field, separator, encoding, input_format, end_spelling, expects_records=True, skip_bad=skip_bad)
     check_reading(reading)
     files = _files_outside(inputs, path)
     recipe = Recipe(
@@ -85,9 +88,9 @@ def pack(
         vocab_size=len(tok),
         end_id=end_id,
         bos_id=tok.bos_id if bos else None,
-        shard_tokens=int(shard_tokens),
+        shard_tokens=shard_tokens,
         validation=float(validation),
-        shuffle=None if shuffle is None else int(shuffle),
+        shuffle=shuffle,
         field=field,
         separator=separator,
         encoding="utf-8" if is_utf8(encoding) else codecs.lookup(encoding or "").name,
@@ -98,7 +101,7 @@ def pack(
     start = () if recipe.bos_id is None else (recipe.bos_id,)
     before, after = ((end_id, *start), ()) if format == "llmc" else (start, (end_id,))
     work = os.path.abspath(os.path.join(path, WORK_FOLDER))
-    job = Job(tok, reading, layout, before, after, int(recipe.validation * 2**64), skip_bad, work)
+    job = Job(tok, reading, layout, before, after, int(recipe.validation * 2**64), work)
     try:
         return _fill(Folder(path, recipe), job, files, workers, ray, _reporter(files, progress))
     except OSError as error:
@@ -163,7 +166,7 @@ def _reporter(files: list[Input], progress: Callable[[Progress], object] | None)
 def _local_path(folder: object) -> str:
     if not isinstance(folder, str | os.PathLike):
         raise ArgumentTypeError(f"folder must be a path, not {type(folder).__name__}.")
-    if not (path := os.path.expanduser(folder)) or "://" in path:
+    if not (path := os.path.expanduser(os.fsdecode(folder))) or "://" in path or "\0" in path:
         raise ArgumentError(f"Cannot pack into {path!r}. Name a folder on a local or mounted file system.")
     return path
 
@@ -176,13 +179,15 @@ def _files_outside(inputs: Sources, path: str) -> list[Input]:
     if not files:
         cause = f"The input lies in {path}. Name a new or empty folder for the shards." if found else "Name some input."
         raise ArgumentError(f"There is nothing to pack. {cause}")
+    if all(source.size == 0 for source in files):
+        raise CorpusError(f"The input has no documents: {files[0].name} is empty. Check that it names the right files.")
     return files
 
 
 def _end_marker(tok: Tokenizer, spelling: str | None) -> tuple[int, str]:
     if spelling is None and tok.eos_id is not None:
         return tok.eos_id, tok.roles["eos"]
-    if spelling is not None and spelling in tok.specials:
+    if isinstance(spelling, str) and spelling in tok.specials:
         return tok.specials[spelling], spelling
     cause = "This tokenizer has no end marker" if spelling is None else f"{spelling!r} is not a special token"
     if not tok.specials:
@@ -190,13 +195,6 @@ def _end_marker(tok: Tokenizer, spelling: str | None) -> tuple[int, str]:
     raise ArgumentError(
         f'{cause}. Name one of its specials, as in end_marker="{tok.roles.get("sep", [*tok.specials][0])}".'
     )
-
-
-def _check_int(name: str, value: object, least: int, most: int) -> None:
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise ArgumentTypeError(f"{name} must be an int, not {type(value).__name__}.")
-    if not least <= value.__index__() <= most:
-        raise ArgumentError(f"{name} is {value}. Give a number from {least} to {most:,}.")
 
 
 def _check_fraction(validation: object) -> None:

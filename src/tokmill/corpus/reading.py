@@ -12,7 +12,8 @@ from tokmill.errors import ArgumentError, ArgumentTypeError, CorpusError
 
 __all__ = ["INPUT_FORMATS", "Block", "Input", "Reading", "find_inputs", "read_blocks", "read_documents"]
 
-INPUT_FORMATS = ("text", "jsonl", "parquet", "arrow")
+TABLES = ("parquet", "arrow")
+INPUT_FORMATS = ("text", "jsonl", *TABLES)
 DEFAULT = Reading()
 
 
@@ -39,7 +40,7 @@ def read_blocks(
         for piece in pieces(Span(source), reading, cut):
             block = piece.parse()
             if block.bad:
-                raise CorpusError(f"{place(source, lines + block.bad[0].line)}: {block.bad[0].problem}.")
+                raise CorpusError(f"{place(source, reading, lines + block.bad[0].line)}: {block.bad[0].problem}.")
             lines += block.lines
             if progress:
                 progress(piece.stored)
@@ -59,7 +60,11 @@ def pieces(span: Span, reading: Reading, cut: Cut | None = None) -> Iterator[Pie
     """Where a piece ends depends on nothing but the arguments and the file's content."""
     source = span.source
     kind = reading.kind_of(source)
-    if kind in ("parquet", "arrow"):
+    if kind in TABLES:
+        from importlib.util import find_spec
+
+        if not find_spec("pyarrow"):
+            raise CorpusError(f"Reading {source.name} needs pyarrow. Install it with: pip install 'tokmill[parquet]'")
         from tokmill.corpus.tables import table_pieces
 
         yield from table_pieces(span, kind, reading)
@@ -69,14 +74,15 @@ def pieces(span: Span, reading: Reading, cut: Cut | None = None) -> Iterator[Pie
         stream = Stream(source, file, reading.encoding, within)
         is_one_read = source.size and not source.is_compressed and source.size < blocks.BLOCK_BYTES
         data = stream.read_text(b"", (source.size or 0) + 4 if is_one_read else blocks.BLOCK_BYTES)
-        if kind == "jsonl" or (kind == "json" and _starts_with_record(data, reading)):
+        is_empty_pipe = source.size is None and not data  # as a command that failed leaves
+        if kind == "jsonl" or (kind == "json" and (is_empty_pipe or _starts_with_record(data, reading))):
             yield from jsonl_pieces(stream, data, reading)
         else:
             yield from text_pieces(stream, data, reading, cut)
 
 
-def place(source: Input, line: int) -> str:
-    return f"{source.name}, {'row' if source.kind in ('parquet', 'arrow') else 'line'} {line}"
+def place(source: Input, reading: Reading, line: int) -> str:
+    return f"{source.name}, {'row' if reading.kind_of(source) in TABLES else 'line'} {line}"
 
 
 def check_reading(reading: Reading) -> None:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tokmill.arguments import whole_number
 from tokmill.corpus.layouts import MEGATRON_HEADER, SPLITS, Layout
 from tokmill.corpus.manifest import Shard, check_sizes, read_manifest
 from tokmill.errors import ArgumentError, ArgumentTypeError, CorpusError
@@ -99,13 +100,8 @@ class Windows(Sequence[tuple[NDArray[np.int64], NDArray[np.int64]]]):
     """`(inputs, targets)` pairs of int64 arrays, where `targets` is one id further on. Each array is a copy."""
 
     def __init__(self, shards: Shards, length: int, stride: int) -> None:
-        for name, value in ("length", length), ("stride", stride):
-            if not hasattr(value, "__index__"):
-                raise ArgumentTypeError(f"{name} must be an int, not {type(value).__name__}.")
-            if value < 1:
-                raise ArgumentError(f"{name} is {value}. Give 1 or more.")
-        self._shards, self._length = shards, int(length)
-        self._starts = range(0, shards.tokens - self._length, stride)
+        self._shards, self._length = shards, whole_number("length", length, 1)
+        self._starts = range(0, shards.tokens - self._length, whole_number("stride", stride, 1))
 
     def __len__(self) -> int:
         return len(self._starts)

@@ -73,7 +73,7 @@ def pack_in_stages(job: Job, units: Sequence[Unit], folder: Folder, runner: Runn
 
 def _encode_units(job: Job, units: Sequence[Unit], folder: Folder, runner: Runner, advance: Advance) -> Counts:
     earlier = [entry for entry in folder.entries if entry.is_part]
-    tally = Tally(job.skip_bad, (entry.counts for entry in earlier))
+    tally = Tally(job.reading, (entry.counts for entry in earlier))
     sizes = [sum(map(size_of, unit)) for unit in units]
     advance(sum(sizes[: len(earlier)]), sum(_tokens(entry.drafts) for entry in earlier))
     units, sizes = units[len(earlier) :], sizes[len(earlier) :]
@@ -110,7 +110,7 @@ def encode_unit(
         for report in router.add(encoded):
             reports.append(report._replace(bad=report.bad[: max(0, MAX_LISTED - listed)]))
             listed += len(report.bad)
-            if report.bad and not job.skip_bad:
+            if report.bad and not job.reading.skip_bad:
                 raise _BadRecordMet
         advance(encoded.stored, encoded.tokens)
 

@@ -19,7 +19,7 @@ CHECKPOINT_TOKENS = 1 << 27
 def pack_in_one_pass(job: Job, spans: Sequence[Span], folder: Folder, threads: int, advance: Advance) -> Counts:
     earlier = [entry for entry in folder.entries if entry.position]
     start = earlier[-1].position if earlier else None
-    tally = Tally(job.skip_bad, (entry.counts for entry in earlier))
+    tally = Tally(job.reading, (entry.counts for entry in earlier))
     finished: list[Finished] = []
     numbers = {split: len(folder.shards[split]) for split in SPLITS}
     unrecorded = 0

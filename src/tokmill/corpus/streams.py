@@ -66,7 +66,7 @@ def check_expansion(source: Input, stored: int, expanded: int) -> None:
     if expanded > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * stored):
         raise LimitError(
             f"{source.name} expands to over {MAX_EXPANSION:,} times its size, as a compressed bomb does. "
-            "If you trust it, decompress it first."
+            "If you trust it, store it without compression first."
         )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from tokmill.corpus.blocks import BadRecord
+from tokmill.corpus.blocks import BadRecord, Reading
 from tokmill.corpus.identity import public_path
 from tokmill.corpus.inputs import Input
 from tokmill.corpus.manifest import Skipped
@@ -32,8 +32,8 @@ class Counts(NamedTuple):
 
 
 class Tally:
-    def __init__(self, skip_bad: bool, earlier: Iterable[Counts | None] = ()) -> None:
-        self._skip_bad = skip_bad
+    def __init__(self, reading: Reading, earlier: Iterable[Counts | None] = ()) -> None:
+        self._reading = reading
         self._lines = self._skipped = 0
         self._listed: list[Skipped] = []
         for counts in filter(None, earlier):
@@ -44,10 +44,10 @@ class Tally:
     def add(self, report: Report) -> None:
         if report.is_start:
             self._lines = 0
-        for line, problem in report.bad[: MAX_LISTED - len(self._listed) + (not self._skip_bad)]:
-            if not self._skip_bad:
-                where = place(report.source, self._lines + line)
-                raise CorpusError(f"{where}: {problem}. Or pass skip_bad=True to leave bad records out.")
+        if report.bad and not self._reading.skip_bad:
+            where = place(report.source, self._reading, self._lines + report.bad[0].line)
+            raise CorpusError(f"{where}: {report.bad[0].problem}. Or pass skip_bad=True to leave bad records out.")
+        for line, problem in report.bad[: MAX_LISTED - len(self._listed)]:
             self._listed.append(Skipped(public_path(report.source), self._lines + line, problem))
         self._lines += report.lines
         self._skipped += report.skipped

@@ -22,6 +22,11 @@ def text_pieces(stream: Stream, data: bytearray, reading: Reading, cut: Cut | No
         parse = partial(_parse, documents, reading, before, continues)
         return Piece(parse, sum(map(len, documents)), stream.progress())
 
+    if b"\n" in separator and b"\r" not in separator and b"\n" not in data and b"\r" in data.rstrip():
+        with_cr = (reading.separator or "").replace("\n", "\r")
+        raise CorpusError(
+            f"The lines of {stream.source.name} end in CR alone. Save it with LF, or pass --separator {with_cr!r}."
+        )
     while True:
         if marker and not separator and marker in data:
             raise CorpusError(

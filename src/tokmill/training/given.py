@@ -1,9 +1,9 @@
 """Makes a tokenizer of a vocabulary that the user already has."""
 
 from collections.abc import Iterable, Mapping
-from operator import index
 from typing import Any, cast
 
+from tokmill.arguments import whole_number
 from tokmill.edits import checked_tokens
 from tokmill.errors import ArgumentError, ArgumentTypeError, LimitError, VocabularyError
 from tokmill.roles import SPELLINGS
@@ -65,9 +65,7 @@ def _checked_ids(vocab: Mapping[Any, Any]) -> dict[str, int]:
         raise LimitError(f"The vocabulary has {len(vocab):,} tokens. Keep at most {MAX_IDS:,}.")
     tokens: dict[int, str] = {}
     for token in checked_tokens(list(vocab), "list(vocab)"):
-        if isinstance(vocab[token], bool) or not hasattr(vocab[token], "__index__"):
-            raise ArgumentTypeError(f"The id of {token!r} must be an int, not {type(vocab[token]).__name__}.")
-        if (other := tokens.setdefault(index(vocab[token]), token)) != token:
+        if (other := tokens.setdefault(whole_number(f"The id of {token!r}", vocab[token]), token)) != token:
             raise VocabularyError(f"{other!r} and {token!r} share the id {vocab[token]}. Give each its own.")
     for expected, id in enumerate(sorted(tokens)):
         if id != expected:

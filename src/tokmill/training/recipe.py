@@ -1,12 +1,11 @@
 """What is to be trained: the arguments of `train`, checked, with their defaults filled in."""
 
 from collections.abc import Callable, Iterable
-from operator import index
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tokmill.arguments import whole_number
 from tokmill.edits import checked_tokens
 from tokmill.engine.threads import thread_count
 from tokmill.errors import ArgumentError, ArgumentTypeError, LimitError, TrainingError, VocabularyError
@@ -142,12 +141,8 @@ def check_split(split: object) -> None:
         raise ArgumentError('split is empty. Give a pattern, or a name such as "gpt2" or "words".')
 
 
-def _positive(name: str, value: Any) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise ArgumentTypeError(f"{name} must be an int, not {type(value).__name__}.")
-    if not 0 < index(value) < 2**63:
-        raise ArgumentError(f"{name} is {value}. Give a number from 1 to 2**63 - 1.")
-    return index(value)
+def _positive(name: str, value: object) -> int:
+    return whole_number(name, value, 1, 2**63 - 1)
 
 
 def _check_base(base: object, size: int | None, **settled: object) -> None:

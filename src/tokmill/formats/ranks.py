@@ -3,12 +3,13 @@
 import codecs
 import re
 from binascii import a2b_base64
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from tokmill.bytelevel import ALPHABET, spell
+from tokmill.bytelevel import ALPHABET
+from tokmill.engine import compiled
 from tokmill.errors import ArgumentError, ArgumentTypeError, LoadError, VocabularyError
 from tokmill.formats.frames import marked_frame
 from tokmill.formats.known import Encoding, recognise
@@ -31,7 +32,7 @@ def is_ranks(data: bytes) -> bool:
 
 
 def parse_ranks(data: bytes) -> dict[bytes, int]:
-    return _ranks_of(_fields(data))
+    return _numbered(_fields(data), list)
 
 
 def _fields(data: bytes) -> list[bytes]:
@@ -44,14 +45,18 @@ def _fields(data: bytes) -> list[bytes]:
     return data.split()
 
 
-def _ranks_of(fields: list[bytes]) -> dict[bytes, int]:
+def _spelled(tokens: list[bytes]) -> list[str]:
+    return compiled("reader").spell_all(tokens, ALPHABET)
+
+
+def _numbered(fields: list[bytes], keys_of: Callable[[list[bytes]], list[Key]]) -> dict[Key, int]:
     try:
         tokens = list(map(a2b_base64, fields[::2]))
     except ValueError as error:
         raise LoadError(f"the ranks file has a token that is not base64 ({error}). {AGAIN}") from error
-    ranks = dict(zip(tokens, map(int, fields[1::2]), strict=True))
+    ranks = dict(zip(keys := keys_of(tokens), map(int, fields[1::2]), strict=True))
     if len(ranks) < len(tokens):
-        twice = next(token for token in tokens if ranks.pop(token, None) is None)
+        twice = next(token for token, key in zip(tokens, keys, strict=True) if ranks.pop(key, None) is None)
         raise VocabularyError(f"the ranks file lists the token {quoted(twice)} twice. Remove one of its lines.")
     return ranks
 
@@ -66,22 +71,22 @@ def read_ranks(
         as_published = b"%b %b\n" * (len(fields) // 2) % tuple(fields)
         encoding = recognise(as_published)
     if encoding is not None:
-        return published_spec(_ranks_of(fields), encoding, split, special_tokens)
+        return published_spec(_numbered(fields, _spelled), encoding, split, special_tokens)
     if split is None:
         raise LoadError(
             "it is a ranks file, which holds no split pattern, and no published one (unless it is cut off or edited). "
             f"Pass split= a pattern or one of {', '.join(NAMED)}, and any special_tokens={{text: id}}."
         )
-    return ranks_spec(_ranks_of(fields), split, special_tokens)
+    return _spec(_numbered(fields, _spelled), split, special_tokens)
 
 
 def published_spec(
-    ranks: Mapping[bytes, int], encoding: Encoding, split: str | None, special_tokens: Mapping[str, int] | None
+    vocab: dict[str, int], encoding: Encoding, split: str | None, special_tokens: Mapping[str, int] | None
 ) -> Spec:
     if special_tokens is None:
         first_spellings = {number: text for text, number in reversed(encoding.special_tokens().items())}
         special_tokens = {text: number for number, text in first_spellings.items()}
-    spec = _spec(ranks, encoding.split if split is None else split, special_tokens)
+    spec = _spec(vocab, encoding.split if split is None else split, special_tokens)
     if encoding.pad in special_tokens:
         spec = replace(spec, roles={"pad": encoding.pad})
     if encoding.adds_bos and (bos := resolve_roles(spec).get("bos")):
@@ -93,12 +98,12 @@ def ranks_spec(
     ranks: Mapping[bytes, int], split: str | Pattern, special_tokens: Mapping[str, int] | None = None
 ) -> Spec:
     """Byte-level BPE as tiktoken runs it. `split` is a pattern or its name."""
-    return _spec(_checked(ranks, bytes, "ranks"), split, special_tokens)
+    checked = _checked(ranks, bytes, "ranks")
+    return _spec(dict(zip(_spelled([*checked]), checked.values(), strict=True)), split, special_tokens)
 
 
-def _spec(ranks: Mapping[bytes, int], split: str | Pattern, special_tokens: Mapping[str, int] | None) -> Spec:
+def _spec(vocab: dict[str, int], split: str | Pattern, special_tokens: Mapping[str, int] | None) -> Spec:
     specials = _checked({} if special_tokens is None else special_tokens, str, "special_tokens")
-    vocab = dict(zip(map(spell, ranks), ranks.values(), strict=True))
     for text, number in specials.items():
         if not text:
             raise VocabularyError("A special token is the empty string. Remove it from special_tokens.")

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 from msgspec import Raw, Struct
 
-from tokmill.bytelevel import unspell
 from tokmill.errors import ArgumentError, LimitError, LoadError, UnsupportedError
 from tokmill.formats.components import unsupported
 from tokmill.formats.config import Companions, apply_companions
@@ -47,10 +46,10 @@ def _read_known(name: str, files: dict[str, bytes], split: str | None, specials:
     data = files[encoding.files[0]]
     if is_ranks(data):
         return read_ranks(data, split, specials, encoding)
-    vocab = json_of(data, dict[str, int], name).items()  # GPT-2's ids are in the order of its merges
-    markers = encoding.special_tokens()
-    ranks = {unspell(token) or b"": number for token, number in vocab if token not in markers}
-    return published_spec(ranks, encoding, split, specials)
+    vocab = json_of(data, dict[str, int], name)  # GPT-2's ids are in the order of its merges
+    for marker in encoding.special_tokens():
+        del vocab[marker]
+    return published_spec(vocab, encoding, split, specials)
 
 
 def _read_files(files: dict[str, bytes], split: str | None, specials: Mapping[str, int] | None) -> Spec:

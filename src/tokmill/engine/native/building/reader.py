@@ -3,7 +3,8 @@
 # unit: baseline
 
 import cython as c
-from cython.cimports.cpython.unicode import PyUnicode_FindChar
+from cython.cimports.cpython.unicode import PyUnicode_FindChar, PyUnicode_FromKindAndData
+from cython.cimports.libc.stdint import uint16_t as u16
 from cython.cimports.libc.stdint import uint64_t as u64
 
 from tokmill.engine.native.memory import address_of, load64
@@ -23,6 +24,23 @@ def read_strings(data: bytes, start: c.size_t, count: c.size_t, strings: list | 
             strings.append(text[start + 8 : stop].decode("utf-8"))
         start = stop
     return start
+
+
+def spell_all(tokens: list, alphabet: str) -> list:
+    """Each token with the alphabet's character for each of its bytes."""
+    letters = c.declare(u16[256])
+    room = bytearray(2 * max(map(len, tokens), default=0))
+    out: c.pointer[u16] = c.cast(c.pointer[u16], address_of(room))
+    spelled = []
+    i: c.size_t
+    for i in range(256):
+        letters[i] = ord(alphabet[i])
+    for token in tokens:
+        text: c.p_uchar = token
+        for i in range(len(token)):
+            out[i] = letters[text[i]]
+        spelled.append(PyUnicode_FromKindAndData(c.sizeof(u16), out, len(token)))
+    return spelled
 
 
 def split_merges(merges: list) -> list:

@@ -58,10 +58,16 @@ def apply(name: str, subject: Any, arguments: Sequence[Any], compute: Callable[[
     else:
         run.spend(len(result) * ITEM_WEIGHT if name == "list" else run.weigh(result))
     if name in _CUTTING:
-        return follow_cut(result, subject) if is_traced(subject) else result
+        return _traced_cut(result, name, subject, arguments) if is_traced(subject) else result
     if not isinstance(result, str) or is_traced(result):
         return result
     return _traced_result(result, name, subject, arguments, run.markers)
+
+
+def _traced_cut(result: Any, name: str, subject: str, arguments: Sequence[Any]) -> Any:
+    if name in ("split", "rsplit"):
+        return follow_cut(result, subject, gap=next((len(item) for item in arguments if isinstance(item, str)), 0))
+    return follow_cut(result, subject, start=len(subject) - len(result) if name == "removeprefix" else 0)
 
 
 def _traced_result(result: str, name: str, subject: Any, arguments: Sequence[Any], markers: Markers) -> str:
@@ -74,7 +80,7 @@ def _traced_result(result: str, name: str, subject: Any, arguments: Sequence[Any
         old, new = arguments
         if not is_traced(subject) and not is_traced(new):
             return result
-        rebuilt = _interleaved(follow_cut(subject.split(old), subject), new) if old else None
+        rebuilt = _interleaved(follow_cut(subject.split(old), subject, gap=len(old)), new) if old else None
     elif name in _CHANGING_CASE and is_traced(subject) and len(result) == len(subject):
         return traced(result, mask_of(subject))
     elif name == "+":

@@ -67,13 +67,16 @@ def joined(parts: Sequence[str]) -> str:
     return result
 
 
-def follow_cut(result: Any, source: str) -> Any:
-    """Traces one slice of the source, or several that stand in it in order."""
-    mask, position, pieces = mask_of(source), 0, []
+def follow_cut(result: Any, source: str, start: int = 0, gap: int = 0) -> Any:
+    """Traces one slice of the source, or several that stand in it in order, from `start` and at least `gap` apart.
+
+    What was cut out may spell the same as what follows it, so it must be skipped and not searched.
+    """
+    mask, pieces = mask_of(source), []
     for piece in [result] if isinstance(result, str) else result:
-        start = source.find(piece, position)
-        position = start + len(piece)
-        pieces.append(traced(piece, mask[start:position]))
+        start = source.find(piece, start)
+        pieces.append(traced(piece, mask[start : start + len(piece)]))
+        start += len(piece) + gap
     return pieces[0] if isinstance(result, str) else type(result)(pieces)
 
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from outside import data, sample
 from references import PUBLISHER, read_ranks, tiktoken_encoding
 
+import tokmill
 from tokmill.compat import tiktoken
 
 original = pytest.importorskip("tiktoken")
@@ -81,6 +82,13 @@ def test_allowed_and_disallowed_specials_mean_the_same(name, tokens):
         assert outcome(lambda: ours.encode_to_numpy(text, **options).tolist()) == right
 
     check()
+
+
+def test_a_folder_with_the_name_of_an_encoding_is_not_taken_for_it(tmp_path, monkeypatch):
+    expected = tiktoken_encoding("gpt2")
+    tokmill.from_vocab({"hello": 0}).save(tmp_path / "gpt2")
+    monkeypatch.chdir(tmp_path)
+    assert tiktoken.core.published.__wrapped__("gpt2").encode("hello") == expected.encode("hello")
 
 
 def test_the_refusal_gives_the_remedies_in_tiktokens_terms():

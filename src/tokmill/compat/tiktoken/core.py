@@ -8,17 +8,19 @@ from functools import cache, cached_property, lru_cache
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
-import tokmill
 from tokmill.bytelevel import spell, unspell
 from tokmill.compat.tiktoken import unstable
 from tokmill.errors import SpecialTokenError, UnknownIdError
 from tokmill.formats.known import KNOWN
+from tokmill.formats.sources import Found
+from tokmill.loading import load_found
 from tokmill.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from tokmill.batch import Batch
     from tokmill.engine.interface import Action, Policy
 
 Allowed = Literal["all"] | Set[str]
@@ -182,7 +184,7 @@ class Encoding:
             self.encode(one, allowed_special=allowed_special, disallowed_special=disallowed_special) for one in texts
         ]
 
-    def _batch(self, texts: list[str], rule: Rule, threads: int) -> tokmill.Batch | None:
+    def _batch(self, texts: list[str], rule: Rule, threads: int) -> Batch | None:
         """None if some text needs more than the engine's policy."""
         if any(token in text for token in rule.disallowed for text in texts):
             return None
@@ -284,8 +286,9 @@ class Encoding:
 @cache
 def published(name: str) -> Encoding:
     """Made from tokmill's cached tables, which is far quicker than the constructor."""
+    tok = load_found(Found(name, None, None))  # `load` would prefer a folder of that name
     encoding = Encoding.__new__(Encoding)
-    encoding._adopt(name, tokmill.load(name), KNOWN[name].special_tokens())
+    encoding._adopt(name, tok, KNOWN[name].special_tokens())
     vars(encoding)["_is_published"] = True
     return encoding
 

@@ -69,6 +69,14 @@ def test_an_entry_that_is_no_token_and_id(entry):
     only_error({"a": 0} | entry, "bad-entry", [])
 
 
+@pytest.mark.parametrize("ids", [("0", "1"), (0.0, 1.0), (None, 1)], ids=str)
+def test_a_file_with_ids_of_another_type_has_that_one_error_and_is_not_compared(ids, tmp_path):
+    (path := tmp_path / "words.json").write_text(json.dumps(dict(zip(["a", END], ids, strict=True)) | {"b": 2, "c": 3}))
+    assert "'a'" in only_error(path, "bad-entry", [])
+    with pytest.raises(tokmill.VocabularyError, match="'a'"):
+        tokmill.diff({"a": 0}, path)
+
+
 def test_a_json_file_is_checked_though_it_does_not_load(tmp_path):
     path = tmp_path / "my words.JSON"
     path.write_text(json.dumps(vocab_with(END, UNKNOWN, UNKNOWN), indent=1), encoding="utf-8-sig", newline="\r\n")

@@ -46,6 +46,8 @@ def test_a_text_file_after_html_is_not_written_over(tmp_path):
         json.dumps(MESSAGES, indent=2),
         "\ufeff" + json.dumps({"messages": MESSAGES}) + "\r\n\r\n",
         "\n".join(map(json.dumps, MESSAGES)),
+        json.dumps([{"messages": MESSAGES}], indent=2),
+        json.dumps([MESSAGES]),
     ],
 )
 def test_a_conversation_has_its_reply_and_end_marker_underlined(content, smol, tmp_path):
@@ -60,6 +62,11 @@ def test_a_conversation_has_its_reply_and_end_marker_underlined(content, smol, t
 def test_a_file_that_is_no_conversation_is_refused(content, smol, tmp_path):
     (path := tmp_path / "chat.json").write_text(content)
     assert refusal("show", "-t", smol, "--chat", path).startswith("Error: ")
+
+
+def test_a_bad_conversation_is_named_by_its_number(smol, tmp_path):
+    (path := tmp_path / "chat.json").write_text(json.dumps([MESSAGES, [{"content": "Hi"}]]))
+    assert "chat.json, conversation 2: messages[0]" in refusal("show", "-t", smol, "--chat", path, "--html")
 
 
 def test_a_template_is_a_file_or_its_text_and_no_reply_gets_one_line_of_warning(tmp_path):

@@ -13,7 +13,8 @@ from tokmill.checking.checks import Source
 from tokmill.checking.encoding import ids_of
 from tokmill.checking.findings import listed
 from tokmill.checking.subject import Subject, examine
-from tokmill.errors import TokmillError
+from tokmill.checking.vocabulary import bad_entries
+from tokmill.errors import TokmillError, VocabularyError
 from tokmill.formats.parsing import quoted
 from tokmill.formats.tokenizer_json import read_tokenizer_json
 from tokmill.formats.writing import tokenizer_json
@@ -65,6 +66,8 @@ def diff(a: Source, b: Source, *, split: str | None = None) -> list[Difference]:
 
 def _examined(source: Source, split: str | None) -> Subject:
     subject = examine(source)
+    if subject.is_plain and (problem := bad_entries(subject)):
+        raise VocabularyError(problem)
     if subject.tokenizer is None and not subject.is_plain:
         if split is None:
             raise subject.failures[0]

@@ -119,9 +119,13 @@ def _read_vocabulary(subject: Subject, found: Found) -> None:
         subject.entries = pieces or getattr(model.get("vocab"), "pairs", [])
         added = [token for token in part(document, "added_tokens", list) if isinstance(token, dict)]
         subject.added = [(token.get("content"), token.get("id")) for token in added]
-    elif 2 * sum(type(id) is int for id in document.values()) > len(document) and "model_type" not in document:
+    elif 2 * sum(map(_is_meant_as_id, document.values())) > len(document) and "model_type" not in document:
         subject.entries = document.pairs
         subject.is_plain = not any(name.lower().endswith(tuple(MERGES.values())) for name in found.files)
+
+
+def _is_meant_as_id(value: Any) -> bool:
+    return type(value) in (int, float) or (isinstance(value, str) and value.isdecimal())
 
 
 def _is_piece(piece: Any) -> bool:

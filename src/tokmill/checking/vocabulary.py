@@ -35,10 +35,17 @@ def _letters(token: str) -> str:
     return re.sub(r"[\W_]", "", token.casefold()) or token
 
 
+def bad_entries(subject: Subject) -> str | None:
+    wrong = [entry for entry in (*subject.entries, *subject.added) if not is_entry(*entry)]
+    return (
+        f"In {subject.file}, {listed(wrong)} is no token and id. Map each str to an int from 0 up." if wrong else None
+    )
+
+
 def table_faults(subject: Subject) -> Iterator[Finding]:
-    file, stated = subject.file, [*subject.entries, *subject.added]
-    if wrong := [entry for entry in stated if not is_entry(*entry)]:
-        yield error("bad-entry", f"In {file}, {listed(wrong)} is no token and id. Map each str to an int from 0 up.")
+    file = subject.file
+    if problem := bad_entries(subject):
+        yield error("bad-entry", problem)
     entries = [(token, int(id)) for token, id in subject.entries if is_entry(token, id)]
     added = [(token, int(id)) for token, id in subject.added if is_entry(token, id)]
     repeats = [*_repeats(file, entries, {token for token, _ in added}), *_repeats(file, added, None)]
@@ -51,7 +58,7 @@ def table_faults(subject: Subject) -> Iterator[Finding]:
     if shared:
         cases = listed(shared, lambda case: f"id {case[0]} belongs to {' and '.join(map(quoted, case[1][:3]))}")
         yield error("shared-id", f"In {file}, {cases}. Give each token an id of its own.")
-    if is_hand_built(subject) and not repeats:
+    if is_hand_built(subject) and not (repeats or problem):  # each of those leaves a gap too
         yield from _gaps(file, entries, added)
 
 

@@ -11,7 +11,7 @@ from tokmill.cli.common import Verb, encoding_option, separator_option
 from tokmill.corpus.inputs import STDIN
 from tokmill.corpus.reading import INPUT_FORMATS, Input, Reading, find_inputs, read_documents
 from tokmill.engine.explaining import ACTIONS
-from tokmill.errors import CorpusError, TokenError
+from tokmill.errors import CorpusError, TokenError, TokmillError
 
 
 class Documents(NamedTuple):
@@ -79,9 +79,9 @@ def special_option(default: str) -> Verb:
 
 
 @contextmanager
-def naming(document: str) -> Iterator[None]:
+def naming(document: str, kind: type[TokmillError] = TokenError) -> Iterator[None]:
     """Says in which document a text could not be encoded."""
     try:
         yield
-    except TokenError as error:
-        raise TokenError(f"{document}: {error}") from error
+    except kind as error:
+        raise kind(f"{document}: {error}") from error

@@ -16,7 +16,7 @@ from tokmill.cli.documents import Documents, document_options, naming, special_o
 from tokmill.corpus.inputs import STDIN
 from tokmill.corpus.reading import Reading, read_documents
 from tokmill.engine.interface import Special
-from tokmill.errors import ChatError
+from tokmill.errors import ChatError, TokmillError
 from tokmill.formats.atomic import write_files
 from tokmill.tokenizer import Tokenizer
 from tokmill.view import View, compare, show_chat, terminal
@@ -35,6 +35,8 @@ def conversations(path: str, encoding: str | None) -> list[dict[str, Any]]:
         records = msgspec.json.Decoder().decode_lines(whole_text(path, encoding))
     except (msgspec.DecodeError, RecursionError) as error:
         raise ChatError(f"{path} is not JSON or JSON Lines ({error}). Correct the file.") from error
+    if len(records) == 1 and isinstance(records[0], list):
+        records = records[0]
     if records and all(isinstance(record, dict) and "role" in record for record in records):
         records = [records]
     found = [record if isinstance(record, dict) else {"messages": record} for record in records]
@@ -46,9 +48,10 @@ def conversations(path: str, encoding: str | None) -> list[dict[str, Any]]:
 def chat_views(toks: dict[str, Tokenizer], path: str, template: str | None, encoding: str | None) -> Iterator[View]:
     if template is not None and os.path.exists(template):
         template = whole_text(template, encoding)
-    for record in conversations(path, encoding):
-        for name, tok in toks.items():
-            yield show_chat(tok, tok.chat(record["messages"], tools=record.get("tools"), template=template), name)
+    for number, record in enumerate(conversations(path, encoding), 1):
+        with naming(f"{path}, conversation {number}", TokmillError):
+            for name, tok in toks.items():
+                yield show_chat(tok, tok.chat(record["messages"], tools=record.get("tools"), template=template), name)
 
 
 def text_views(toks: dict[str, Tokenizer], documents: Documents, special: Special) -> Iterator[View]:

@@ -20,39 +20,55 @@ def snapshot(source: str | os.PathLike[str], revision: str | None) -> str:
     name = os.fsdecode(source)
     if not isinstance(source, str) or not _HUB_ID.fullmatch(name) or name.lower().endswith(_FILE_SUFFIXES):
         raise LoadError(f"There is no file or folder {name!r}. {_suggestion(name) or 'Check the path.'}")
-    folder = _download(name, revision, _USUAL)
-    if not os.path.isfile(os.path.join(folder, VOCABULARIES[0])):
-        folder = _download(name, revision, _OTHER_VOCABULARIES)
+    from huggingface_hub import errors
+
+    try:
+        folder = _download(name, revision)
+    except errors.RevisionNotFoundError as error:
+        raise LoadError(f"{name!r} has no revision {revision!r} on the Hub. Give a branch, tag or commit.") from error
+    except errors.GatedRepoError as error:
+        raise LoadError(f"{name!r} is gated. Accept its terms on the Hub, and set HF_TOKEN.") from error
+    except Exception as error:  # the Hub's client lets through the errors of whichever HTTP library it uses
+        remedy = _suggestion(name) or "Check the spelling and the connection; a private model needs HF_TOKEN."
+        raise LoadError(
+            f"{name!r} is not a file, a folder or a known name, and the Hub did not supply it ({_cause(error)}). "
+            + remedy
+        ) from error
+    if not os.path.isdir(folder):
+        raise LoadError(f"{name!r} has no tokenizer files on the Hub. If it has a GGUF file, download and load that.")
     return folder
 
 
-def _download(name: str, revision: str | None, patterns: list[str]) -> str:
-    from huggingface_hub import errors, snapshot_download
+def _download(name: str, revision: str | None) -> str:
+    from huggingface_hub import constants, model_info, snapshot_download
     from huggingface_hub.utils import tqdm
 
     class Silent(tqdm):
         def __init__(self, *arguments: object, **options: object) -> None:
             super().__init__(*arguments, **options | {"disable": True})
 
-    try:
-        return str(snapshot_download(name, revision=revision, allow_patterns=patterns, tqdm_class=Silent))
-    except errors.RevisionNotFoundError as error:
-        raise LoadError(f"{name!r} has no revision {revision!r} on the Hub. Give a branch, tag or commit.") from error
-    except errors.GatedRepoError as error:
-        raise LoadError(f"{name!r} is gated. Accept its terms on the Hub, and set HF_TOKEN.") from error
-    except Exception as error:  # the Hub's client lets through the errors of whichever HTTP library it uses
-        cause = _cause(error)
-        remedy = _suggestion(name) or "Check the spelling and the connection; a private model needs HF_TOKEN."
-        raise LoadError(
-            f"{name!r} is not a file, a folder or a known name, and the Hub did not supply it ({cause}). {remedy}"
-        ) from error
+    def fetch(is_local: bool) -> str:
+        for patterns in (_USUAL, _OTHER_VOCABULARIES):
+            folder = snapshot_download(
+                name, revision=revision, allow_patterns=patterns, local_files_only=is_local, tqdm_class=Silent
+            )
+            if os.path.isfile(os.path.join(folder, VOCABULARIES[0])):
+                break
+        return str(folder)
+
+    try:  # `snapshot_download` would wait for ever on a Hub that does not answer
+        model_info(name, revision=revision, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+    except Exception as error:
+        try:
+            return fetch(is_local=True)
+        except OSError:
+            raise error from None
+    return fetch(is_local=False)
 
 
-def _cause(error: BaseException) -> str:
-    """The client wraps the Hub's answer in errors of its own."""
-    for inner in (error.__cause__, error):
-        if status := getattr(getattr(inner, "response", None), "status_code", None):
-            return f"HTTP status {status}"
+def _cause(error: Exception) -> str:
+    if status := getattr(getattr(error, "response", None), "status_code", None):
+        return f"HTTP status {status}"
     return str(error).strip().partition("\n")[0][:200].rstrip(".")
 
 

@@ -61,6 +61,13 @@ class Tokenizer(Encoder):
 
         return cls(build_tables(spec), special)
 
+    @staticmethod
+    def _from_cache(spec: "Spec", special: "Special") -> "Tokenizer":
+        """For a spec that a program makes anew each time it starts. Cached tables are seeded, and so encode faster."""
+        from msgspec.msgpack import encode
+
+        return _unpickle(encode(spec), special)
+
     # What it is
 
     @cached_property
@@ -226,7 +233,7 @@ class Tokenizer(Encoder):
         """A new tokenizer with more special tokens, or other roles. No existing id moves."""
         from tokmill.edits import with_specials
 
-        return self.from_spec(with_specials(self.spec, tokens, roles), self._special)
+        return self._edited(with_specials(self.spec, tokens, roles), self._special)
 
     def rename_special(self, old: str, new: str) -> "Tokenizer":
         """A new tokenizer in which a special token has another spelling, and the same id."""
@@ -235,7 +242,10 @@ class Tokenizer(Encoder):
         special = self._special
         if not isinstance(special, str):
             special = {new if token == old else token: action for token, action in special.items()}
-        return self.from_spec(rename_special(self.spec, old, new), special)
+        return self._edited(rename_special(self.spec, old, new), special)
+
+    def _edited(self, spec: "Spec", special: "Special") -> "Tokenizer":
+        return self._from_cache(spec, special) if len(self) > _WORTH_CACHING else self.from_spec(spec, special)
 
     def save(self, folder: "str | PathLike[str]") -> None:
         """Writes `tokenizer.json` and `tokenizer_config.json`, which Hugging Face loads to the same ids."""
@@ -250,6 +260,7 @@ class Tokenizer(Encoder):
         save_ranks(self.spec, path)
 
 
+_WORTH_CACHING = 10_000  # ids. Smaller vocabularies are built at once, and would only crowd the cache.
 _ReadOnly = type(type.__dict__)  # types.MappingProxyType
 
 

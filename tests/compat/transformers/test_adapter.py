@@ -96,6 +96,18 @@ def test_every_shape_of_input_is_encoded_the_same(name):
             assert_same(*(each(*inputs, is_split_into_words=True, **options) for each in (ours, theirs)))
 
 
+@pytest.mark.parametrize("name", [BERT, ROBERTA, GPT2])
+def test_one_text_is_encoded_the_same_whether_or_not_it_fits(name):
+    ours, theirs = shared(name)
+    for text in texts(ours):
+        size = len(theirs.encode(text))
+        assert ours.tokenize(text) == theirs.tokenize(text)
+        for max_length in (max(size - 1, 3), max(size, 3)):
+            options = {"truncation": True, "max_length": max_length, "padding": True, **EVERYTHING}
+            assert_same(mine := ours(text, **options), expected := theirs(text, **options))
+            assert [row.ids for row in mine[0].overflowing] == [row.ids for row in expected[0].overflowing]
+
+
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_a_question_stays_whole_in_each_window_of_its_context(side):
     ours, theirs = fresh(BERT, truncation_side=side)

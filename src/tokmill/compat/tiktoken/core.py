@@ -64,7 +64,7 @@ class Encoding:
 
         first_spellings = {id: token for token, id in reversed(special_tokens.items())}
         specials = {token: id for id, token in first_spellings.items()}
-        tok = Tokenizer.from_spec(ranks_spec(mergeable_ranks, Pattern(pat_str, "tiktoken"), specials))
+        tok = Tokenizer._from_cache(ranks_spec(mergeable_ranks, Pattern(pat_str, "tiktoken"), specials), "error")
         if explicit_n_vocab and not explicit_n_vocab == len(tok) == len(mergeable_ranks) + len(special_tokens):
             raise AssertionError(f"The tokens are not exactly the ids below explicit_n_vocab={explicit_n_vocab}.")
         self._adopt(name, tok, special_tokens)
@@ -73,6 +73,7 @@ class Encoding:
     def _adopt(self, name: str, tok: Tokenizer, special_tokens: dict[str, int]) -> None:
         self.name, self.max_token_value = name, len(tok) - 1
         self._tok, self._special_tokens = tok, special_tokens
+        self._encode_strictly = tok.encode
         self._special_token_values = set(special_tokens.values())
         self._rule_for = lru_cache(maxsize=128)(self._new_rule)
         self._has_no_aliases, self._as_text = len(special_tokens) == len(tok.specials), tok.policy("text")
@@ -138,7 +139,7 @@ class Encoding:
     ) -> list[int]:
         try:
             if allowed_special is NONE and disallowed_special == "all" and self._has_no_aliases:
-                return self._tok.encode(text)  # looking up a rule is a large part of a short call
+                return self._encode_strictly(text)  # looking up a rule is a large part of a short call
             return self._encode(text, self._rule(allowed_special, disallowed_special))
         except SpecialTokenError as error:
             raise refusal(error.token) from None

@@ -73,7 +73,9 @@ class Mirror:
     def _rebuilt(self) -> Engine:
         backend = self.backend
         source = backend.to_str().encode()
-        tables = cached_tables([b"tokenizer.json", source], lambda: build_tables(read_tokenizer_json(source)))
+        tables = cached_tables(
+            [b"tokenizer.json", source], lambda: build_tables(read_tokenizer_json(source), seeded=True)
+        )
         tok, states = Tokenizer(tables, "parse"), {name: _state(getattr(backend, name)) for name in ENCODING + DECODING}
         engine = self._engine = Engine(tok, Spelling(backend, tok.unk_id), backend.get_vocab_size(), states)
         return engine

@@ -265,6 +265,7 @@ _ReadOnly = type(type.__dict__)  # types.MappingProxyType
 
 
 def _unpickle(spec: bytes, special: "Special") -> "Tokenizer":
+    """Stored pickles name this function, so it keeps its name and its place."""
     from tokmill.engine.cache import cached_tables
 
     def build() -> "dict[str, Any]":

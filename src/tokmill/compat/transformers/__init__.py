@@ -5,6 +5,6 @@ try:
 except ModuleNotFoundError as error:
     if error.name not in ("transformers", "tokenizers"):
         raise
-    raise ImportError("This adapter needs transformers 5. Install tokmill with its extra, '.[transformers]'.") from None
+    raise ImportError("This adapter needs transformers. Install it with: pip install 'tokmill[transformers]'") from None
 
 __all__ = ["AutoTokenizer"]

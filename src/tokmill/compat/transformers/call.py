@@ -38,6 +38,7 @@ class Call:
         self.form = settings.framing.forms[len(inputs) - 1]
         self._spans: dict[tuple[int, int, bool], list[Any]] = {}
         self._lone = self._lone_ids()
+        self.longest = self._layout.longest if self._lone is None else len(self._lone) + self.form.markers
 
     def with_overflow(self) -> "Call":
         truncation = self.settings.truncation._replace(overflow=True)
@@ -77,10 +78,6 @@ class Call:
 
     def __len__(self) -> int:
         return len(self._layout) if self._lone is None else 1
-
-    @property
-    def longest(self) -> int:
-        return self._layout.longest if self._lone is None else len(self._lone) + self.form.markers
 
     def lists(self, column: str, first: int = 0, stop: int = UNBOUNDED) -> list[list[int]]:
         return self._layout.lists(column, first, stop) if self._lone is None else [self.form.row(column, self._lone)]

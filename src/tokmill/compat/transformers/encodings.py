@@ -60,8 +60,7 @@ class Encodings(Sequence[Any]):
     @cached_property
     def _with_overflow(self) -> "Encodings | None":
         try:
-            wider = self.call.with_overflow()
-            return Encodings(wider) if wider.sources else None
+            return Encodings(self.call.with_overflow())
         except ArgumentError:  # a text kept no token, so it has no windows
             return None
 

@@ -1,11 +1,21 @@
 """Ranks files, and Mistral's tekken, which holds ranks."""
 
+import re
+
 import pytest
 import small_files as small
 from references import QWEN_PATTERN, VOCABULARIES, ours, reference
 
 import tokmill
-from tokmill.errors import ArgumentError, ArgumentTypeError, LimitError, LoadError, UnknownTokenError, VocabularyError
+from tokmill.errors import (
+    ArgumentError,
+    ArgumentTypeError,
+    LimitError,
+    LoadError,
+    UnknownTokenError,
+    UnsupportedError,
+    VocabularyError,
+)
 from tokmill.formats.ranks import parse_ranks, ranks_spec
 from tokmill.formats.reading import read
 from tokmill.formats.sources import locate
@@ -106,3 +116,12 @@ def test_tekken_that_contradicts_itself_is_refused(tmp_path, change, message):
     document["config"] |= {"default_vocab_size": 260} | change
     with pytest.raises(LoadError, match=message):
         tokmill.load(small.write(tmp_path, {"tekken.json": document}))
+
+
+@pytest.mark.parametrize("source", [r"\d+\.?\d+", "i+d*i+x", "i+d??i*", "(?:i+d?i*)+", "x(?:i+(?:di*)?)*"])
+def test_a_pattern_that_tiktoken_does_not_match_as_written_is_refused(source):
+    text, ranks = "1 ix idi xidd", small.ranks()
+    theirs = pytest.importorskip("tiktoken").Encoding("x", pat_str=source, mergeable_ranks=ranks, special_tokens={})
+    assert theirs.decode(theirs.encode(text)) != "".join(re.findall(source, text))
+    with pytest.raises(UnsupportedError, match="does not match as written"):
+        ranks_spec(ranks, source)

@@ -16,6 +16,7 @@ from random_patterns import marked, marked_by_onig, our_matches, random_pattern,
 
 from tokmill.errors import TokmillError
 from tokmill.pattern import NAMED, to_onig
+from tokmill.pattern.disputed import is_disputed
 from tokmill.pattern.parser import parse
 from tokmill.pattern.tree import may_be_empty
 from tokmill.spec import Pattern
@@ -54,6 +55,8 @@ def outcome(pattern: Pattern, texts: list[str]) -> str:
     is_nullable = may_be_empty(parse(pattern))
     if is_nullable and pattern.dialect == "tiktoken":
         return "no reference"  # tiktoken panics on an empty match
+    if is_disputed(pattern):
+        return "no reference"
     try:
         expected, view = views(pattern, texts)
     except Exception:

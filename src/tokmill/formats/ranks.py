@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from tokmill.bytelevel import ALPHABET
 from tokmill.engine import compiled
-from tokmill.errors import ArgumentError, ArgumentTypeError, LoadError, VocabularyError
+from tokmill.errors import ArgumentError, ArgumentTypeError, LoadError, UnsupportedError, VocabularyError
 from tokmill.formats.frames import marked_frame
 from tokmill.formats.known import Encoding, recognise
 from tokmill.formats.parsing import AGAIN, quoted
+from tokmill.pattern.disputed import is_disputed
 from tokmill.pattern.named import NAMED
 from tokmill.roles import resolve_roles
 from tokmill.spec import BPE, AddedToken, ByteLevel, Pattern, Spec, Split
@@ -117,10 +118,15 @@ def _spec(vocab: dict[str, int], split: str | Pattern, special_tokens: Mapping[s
             f"The special token {quoted(by_id[min(shared)])} has the id {min(shared)}, which an ordinary token has. "
             f"Give it a free one, such as {max(*vocab.values(), *by_id) + 1}."
         )
+    if is_disputed(pattern := _pattern(split)):
+        raise UnsupportedError(
+            f"The pattern {quoted(pattern.source)} has a form like 'x+y?x+', which tiktoken does not match as written. "
+            "Write it as 'x+(?:yx+)?' or the like."
+        )
     has_every_byte = all(character in vocab for character in ALPHABET)
     return Spec(
         BPE(vocab, unk=None if has_every_byte else NO_SUCH_BYTE, ignore_merges=True),
-        splitters=(Split(_pattern(split), "removed", invert=True), ByteLevel()),
+        splitters=(Split(pattern, "removed", invert=True), ByteLevel()),
         added=tuple(AddedToken(text, specials[text]) for text in sorted(specials, key=specials.__getitem__)),
         decoders=(ByteLevel(),),
     )

@@ -47,6 +47,11 @@ def test_held_out_files_of_ones_own(tmp_path):
     assert "bytes per token: 2.00 on 4 bytes" in result.stdout
 
 
+def test_a_fault_in_held_out_text_shows_before_the_corpus_is_read(tmp_path):
+    (tmp_path / "held.txt").write_bytes(b"caf\xe9")
+    assert "held.txt, line 1" in train("--held-out", tmp_path / "held.txt", "-o", tmp_path, input=b"\xff").stderr
+
+
 def test_a_base_is_extended_and_ranks_are_written(tmp_path):
     train("--text", "ab", "--special-token", "<s>", "--specials-first", "-o", tmp_path / "base")
     ranks = tmp_path / "more.tiktoken"

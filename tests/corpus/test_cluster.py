@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 import pytest
 from corpora import contents, documents, write
@@ -37,6 +38,7 @@ def test_a_worker_that_is_killed_midway_changes_no_byte(tmp_path, tok, cluster, 
     corpus, victim, nodes = write(tmp_path / "a.jsonl", documents()), tmp_path / "victim", tmp_path / "nodes"
     pack(corpus, tok, tmp_path / "local", **OPTIONS)
     nodes.mkdir()
+    deadline = time.time() + 120
 
     def encode_unit(job, unit, threads, advance):
         def die_once(stored, tokens):  # it is called once the unit's first ids are in its draft
@@ -45,6 +47,8 @@ def test_a_worker_that_is_killed_midway_changes_no_byte(tmp_path, tok, cluster, 
                 os.kill(os.getpid(), signal.SIGKILL)
 
         (nodes / ray.get_runtime_context().get_node_id()).touch()
+        while len(list(nodes.iterdir())) < 2 and time.time() < deadline:  # or one node may do all the work
+            time.sleep(0.05)
         return staging.encode_unit(job, unit, threads, die_once)
 
     monkeypatch.setattr(staging, "encode_unit", encode_unit)

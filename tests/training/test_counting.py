@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from outside import sample
 
 from tokmill.corpus import blocks
-from tokmill.training import counting, sources
+from tokmill.training import counting
 from tokmill.training.recipe import Recipe
 from tokmill.training.sources import Corpus
 from tokmill.training.trainer import Trainer
@@ -42,7 +42,8 @@ def expected(model, texts):
 @pytest.fixture(scope="module", autouse=True)
 def tiny_blocks():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sources, "BLOCK_BYTES", 24)
+        patch.setattr(blocks, "BLOCK_BYTES", 24)
+        patch.setattr(blocks, "ITEM_BYTES", 4)
         patch.setattr(counting, "MAX_CHUNKS", 500)
         patch.setattr(counting, "SPLIT_BYTES", 100)
         yield

@@ -5,12 +5,13 @@ from __future__ import annotations
 import logging
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import islice
 from typing import Any
 from unittest.mock import patch
 
+from tokmill.corpus.staging import Tasks
 from tokmill.errors import CorpusError, TokmillError
 
 try:
@@ -69,7 +70,7 @@ class Cluster:
         self.cores, self._work = max(1, sum(nodes)), work
         self._most_threads = min(filter(None, nodes), default=1)  # so that a task can be retried on any node
 
-    def run(self, function: Callable[..., Any], shared: Any, tasks: Iterable[tuple[Any, int]]) -> Iterator[Any]:
+    def run(self, function: Callable[..., Any], shared: Any, tasks: Tasks, consume: Callable[[Any], None]) -> None:
         remote, shared = ray.remote(max_retries=RETRIES)(_run_task), ray.put(shared)
 
         def submit(task: Any, threads: int) -> Any:
@@ -81,7 +82,7 @@ class Cluster:
         waiting = deque(islice(submitted, TASKS_AHEAD))
         try:
             while waiting:
-                yield ray.get(waiting[0])
+                consume(ray.get(waiting[0]))
                 waiting.popleft()
                 waiting.extend(islice(submitted, 1))
         except ray.exceptions.RayError as error:

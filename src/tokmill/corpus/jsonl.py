@@ -78,7 +78,7 @@ def _field_of(line: bytearray, reading: Reading) -> Bytes | None:
         if "}\r{" in source:
             raise ValueError("its lines end in CR alone. Save it with LF or CRLF") from None
         if source.strip() in ("[", "{"):
-            raise ValueError(f"it starts a value that spans lines. {ONE_LINE_REMEDY}") from None
+            raise ValueError(f"it is not JSON, or starts a value that spans lines. {ONE_LINE_REMEDY}") from None
         raise ValueError(f"it is not JSON ({cause}). {RECORD_REMEDY}") from None
     except RecursionError:
         raise ValueError("its JSON is nested too deeply. Flatten the record") from None

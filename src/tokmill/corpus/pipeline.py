@@ -7,7 +7,7 @@ another. `concurrent.futures` could do this, but its import is a thirtieth of pa
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from queue import SimpleQueue
-from threading import Lock
+from threading import Event, Lock
 from typing import Any, TypeVar
 
 from tokmill.corpus.blocks import BLOCK_BYTES
@@ -23,13 +23,18 @@ MIN_HANDED_BYTES = 1 << 15
 
 
 def run_in_order(
-    items: Iterable[tuple[Item, int]], work: Callable[[Item], Result], consume: Callable[[Result], None], threads: int
+    items: Iterable[tuple[Item, int]],
+    work: Callable[[Item], Result],
+    consume: Callable[[Result], None],
+    threads: int,
+    stopped: Event | None = None,
 ) -> None:
     """Does `consume(work(item))` for each item, which comes with its size in bytes.
 
     The error that is raised is the earliest item's. Nothing is consumed after that item, nor after the call has ended.
+    From then on `stopped` is set, which long work may watch.
     """
-    line = _Line(work, consume)
+    line = _Line(work, consume, stopped or Event())
     try:
         share_out(line.admit(items, threads * BYTES_AHEAD_PER_THREAD), line.serve, threads)
     finally:
@@ -37,12 +42,12 @@ def run_in_order(
 
 
 class _Line:
-    def __init__(self, work: Callable[[Any], Any], consume: Callable[[Any], None]) -> None:
+    def __init__(self, work: Callable[[Any], Any], consume: Callable[[Any], None], stopped: Event) -> None:
         self._work, self._consume = work, consume
         self._ready: dict[int, tuple[Any, int]] = {}
         self._freed: SimpleQueue[int] = SimpleQueue()  # the sizes of consumed items
         self._consuming = Lock()  # guards changes to the two below
-        self._turn, self._is_stopped = 0, False
+        self._turn, self._stopped = 0, stopped
 
     def admit(self, items: Iterable[tuple[Any, int]], most_bytes: int) -> Iterator[Numbered]:
         number = pending = 0
@@ -58,7 +63,7 @@ class _Line:
         except Exception:
             while pending > 0:
                 pending -= self._freed.get()
-            if not self._is_stopped:
+            if not self._stopped.is_set():
                 raise
 
     def serve(self, jobs: Iterator[Numbered]) -> None:
@@ -67,14 +72,14 @@ class _Line:
                 self._ready[number] = self._work(item), size
             except BaseException as error:
                 self._ready[number] = error, size
-            while self._turn in self._ready and not self._is_stopped and self._consuming.acquire(blocking=False):
+            while self._turn in self._ready and not self._stopped.is_set() and self._consuming.acquire(blocking=False):
                 try:
                     self._take_turn()
                 finally:
                     self._consuming.release()
 
     def _take_turn(self) -> None:
-        if self._is_stopped or self._turn not in self._ready:
+        if self._stopped.is_set() or self._turn not in self._ready:
             return
         result, size = self._ready.pop(self._turn)
         try:
@@ -82,7 +87,8 @@ class _Line:
                 raise result
             self._consume(result)
         except BaseException:
-            self._is_stopped, size = True, sys.maxsize
+            self._stopped.set()
+            size = sys.maxsize  # so that the reader waits no more
             raise
         finally:
             self._turn += 1
@@ -90,4 +96,4 @@ class _Line:
 
     def stop(self) -> None:
         with self._consuming:
-            self._is_stopped = True
+            self._stopped.set()

@@ -5,8 +5,7 @@ It gives the bytes that one pass gives. It takes twice the disk, and in return i
 
 import math
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from functools import partial
 from typing import Any, Protocol
@@ -16,11 +15,14 @@ from tokmill.corpus.folder import Entry, Folder
 from tokmill.corpus.job import Advance, Encoded, Job, Router, encode_spans
 from tokmill.corpus.layouts import SPLITS
 from tokmill.corpus.orders import InputOrder, Order, ShuffledOrder, plan_shards
+from tokmill.corpus.pipeline import MIN_HANDED_BYTES, run_in_order
 from tokmill.corpus.tally import MAX_LISTED, Counts, Report, Tally
 from tokmill.corpus.units import Unit, size_of
 from tokmill.corpus.writing import Draft, DraftWriter, Finished, Series
 
 NO_LIMIT = 2**62
+
+Tasks = Iterable[tuple[Any, int]]
 
 
 class Runner(Protocol):
@@ -29,8 +31,12 @@ class Runner(Protocol):
     cores: int
     reports_progress: bool
 
-    def run(self, function: Callable[..., Any], shared: Any, tasks: Iterable[tuple[Any, int]]) -> Iterator[Any]:
-        """Gives `function(shared, task, threads, advance)` for each `(task, threads)`, in order."""
+    def run(self, function: Callable[..., Any], shared: Any, tasks: Tasks, consume: Callable[[Any], None]) -> None:
+        """Consumes `function(shared, task, threads, advance)` for each `(task, threads)`, in order."""
+
+
+class _Cancelled(Exception):
+    pass
 
 
 class Threads:
@@ -39,21 +45,17 @@ class Threads:
     def __init__(self, cores: int, advance: Advance) -> None:
         self.cores, self._advance = cores, advance
 
-    def run(self, function: Callable[..., Any], shared: Any, tasks: Iterable[tuple[Any, int]]) -> Iterator[Any]:
+    def run(self, function: Callable[..., Any], shared: Any, tasks: Tasks, consume: Callable[[Any], None]) -> None:
         stopped, lock = threading.Event(), threading.Lock()
 
         def advance(stored: int, tokens: int) -> None:
             if stopped.is_set():
-                raise CancelledError
+                raise _Cancelled
             with lock:
                 self._advance(stored, tokens)
 
-        pool = ThreadPoolExecutor(self.cores)
-        try:
-            yield from pool.map(lambda task: function(shared, *task, advance), tasks)
-        finally:
-            stopped.set()
-            pool.shutdown(cancel_futures=True)
+        sized = ((task, MIN_HANDED_BYTES) for task in tasks)  # their results are files, and take no memory
+        run_in_order(sized, lambda task: function(shared, *task, advance), consume, self.cores, stopped)
 
 
 def pack_in_stages(job: Job, units: Sequence[Unit], folder: Folder, runner: Runner, advance: Advance) -> Counts:
@@ -64,10 +66,8 @@ def pack_in_stages(job: Job, units: Sequence[Unit], folder: Folder, runner: Runn
         if folder.recipe.shuffle is not None:
             order = ShuffledOrder(job.work, job.layout, parts, folder.recipe.shuffle)
         plans = list(enumerate(plan_shards(order, folder.recipe.shard_tokens)))[len(folder.shards[split]) :]
-        results: Any = runner.run(write_shard, order, (((split, *plan), 1) for plan in plans))
-        with closing(results):
-            for finished in results:
-                folder.record(Entry((finished,)))
+        tasks = [((split, *plan), 1) for plan in plans]
+        runner.run(write_shard, order, tasks, lambda finished: folder.record(Entry((finished,))))
     return counts
 
 
@@ -80,14 +80,17 @@ def _encode_units(job: Job, units: Sequence[Unit], folder: Folder, runner: Runne
     # A unit has its share of the cores, so that one large archive is not left to one of them.
     total = sum(sizes)
     threads = [max(1, math.ceil(runner.cores * size / total) if size else runner.cores // len(units)) for size in sizes]
-    results: Any = runner.run(encode_unit, job, zip(units, threads, strict=True))
-    with closing(results):
-        for size, (parts, reports) in zip(sizes, results, strict=True):
-            for report in reports:
-                tally.add(report)
-            folder.record(Entry(drafts=parts, counts=tally.news(), is_part=True))
-            if not runner.reports_progress:
-                advance(size, _tokens(parts))
+    sizes_left = iter(sizes)
+
+    def record(result: tuple[tuple[Draft | None, ...], list[Report]]) -> None:
+        parts, reports = result
+        for report in reports:
+            tally.add(report)
+        folder.record(Entry(drafts=parts, counts=tally.news(), is_part=True))
+        if not runner.reports_progress:
+            advance(next(sizes_left), _tokens(parts))
+
+    runner.run(encode_unit, job, zip(units, threads, strict=True), record)
     return tally.total()
 
 

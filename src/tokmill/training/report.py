@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from tokmill.corpus.blocks import Block
 from tokmill.corpus.inputs import Sources, find_inputs
-from tokmill.corpus.reading import read_documents
+from tokmill.corpus.reading import read_blocks, read_documents
 from tokmill.errors import TrainingError, UnknownTokenError
 from tokmill.tokenizer import Tokenizer
 from tokmill.training.recipe import Recipe
@@ -35,7 +35,9 @@ def train_and_measure(recipe: Recipe, corpus: Corpus, held_out: Sources | None) 
     """With `held_out` files there is no twin. No figure is given if the text is too short, or cannot be encoded."""
     trainer, sample = Trainer(recipe), Sample()
     if held_out is not None:
-        files = find_inputs(held_out)  # a wrong name shows before the long work
+        files = find_inputs(held_out)
+        for _ in read_blocks([file for file in files if file.size is not None], corpus.reading):
+            pass  # a fault in them shows before the long work, which it would otherwise waste
         tokenizer = trainer.learn(trainer.count(trainer.blocks(corpus)))
         return tokenizer, _compression(tokenizer, read_documents(files, corpus.reading))
     counts = trainer.count(sample.watch(trainer.blocks(corpus)))

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from tokmill.corpus.blocks import BLOCK_BYTES, Block, Cut, Reading, batched, block_of, is_small, joined
+from tokmill.corpus import blocks
+from tokmill.corpus.blocks import Block, Cut, Reading, batched, block_of, is_small, joined
 from tokmill.corpus.inputs import Sources, find_inputs
 from tokmill.corpus.reading import read_blocks
 from tokmill.engine import compiled
@@ -31,8 +32,8 @@ class Corpus(NamedTuple):
             inputs = find_inputs(self.files)
             if all(file.size is not None for file in inputs):
                 total = sum(file.size or 0 for file in inputs)
-            blocks = read_blocks(inputs, self.reading, cut=cut, progress=advance)
-            yield from map(joined, batched((block, _joinable_size(block)) for block in blocks))
+            read = read_blocks(inputs, self.reading, cut=cut, progress=advance)
+            yield from map(joined, batched((block, _joinable_size(block)) for block in read))
         else:
             for block in _text_blocks(self.texts, cut):
                 advance(len(block.data))
@@ -42,7 +43,7 @@ class Corpus(NamedTuple):
 def _text_blocks(texts: object, cut: Cut) -> Iterator[Block]:
     if isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable):
         raise ArgumentTypeError(f"texts must be a list or other iterable of str, not {type(texts).__name__}.")
-    for batch in batched((data, len(data) if len(data) <= BLOCK_BYTES else None) for data in _as_utf8(texts)):
+    for batch in batched((data, len(data) if len(data) <= blocks.BLOCK_BYTES else None) for data in _as_utf8(texts)):
         yield from _parts(batch[0], cut) if len(batch) == 1 else [block_of(batch, 0)]
 
 
@@ -60,9 +61,9 @@ def _joinable_size(block: Block) -> int | None:
 
 def _parts(data: bytes, cut: Cut) -> Iterator[Block]:
     """A part of a long document goes to any thread."""
-    start = 0
-    for window in range(0, len(data) - BLOCK_BYTES, BLOCK_BYTES):
-        if offset := cut(data[window : window + BLOCK_BYTES]):
+    start, step = 0, blocks.BLOCK_BYTES
+    for window in range(0, len(data) - step, step):
+        if offset := cut(data[window : window + step]):
             yield block_of([data[start : window + offset]], 0)._replace(continued=start > 0, continues=True)
             start = window + offset
     yield block_of([data[start:]], 0)._replace(continued=start > 0)

@@ -4,6 +4,8 @@ import json
 import os
 import random
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import hard_texts
@@ -125,8 +127,9 @@ def test_a_crash_at_any_step_of_a_save_leaves_no_mixed_folder_that_loads(tmp_pat
     for folder in unfinished:
         with pytest.raises(LoadError, match="interrupted save"):
             tokmill.load(folder)
-        with pytest.raises(Exception, match="[Ee]xpect(ed|ing) value"):
+        with pytest.raises(json.JSONDecodeError):
             auto_tokenizer(folder)
+        assert hf.Tokenizer.from_file(str(folder / "tokenizer.json")).get_vocab_size() > 100
 
 
 @pytest.mark.parametrize("step", range(4))
@@ -143,12 +146,12 @@ def test_a_save_that_is_interrupted_puts_the_old_files_back(used, spec, monkeypa
     assert contents(used) == before and len(os.listdir(used)) == len(before)
 
 
-def test_saving_the_same_tokenizer_again_never_hides_it(used, spec, monkeypatch):
-    save(spec, used)
-    before, states = contents(used), []
-    after_each_rename(monkeypatch, lambda: states.append(contents(used)))
-    save(spec, used)
-    assert states == [before]
+def test_of_several_that_save_the_same_tokenizer_at_once_only_one_touches_the_folder(used, spec, monkeypatch):
+    renames = []
+    after_each_rename(monkeypatch, lambda: renames.append(time.sleep(0.01)))
+    with ThreadPoolExecutor(4) as pool:
+        models = list(pool.map(lambda _: (save(spec, used), read(locate(used)).model)[1], range(4)))
+    assert (models, len(renames)) == ([spec.model] * 4, 4)
 
 
 def test_a_file_where_a_folder_belongs_is_refused_and_the_reverse(tmp_path, spec):

@@ -1,6 +1,7 @@
 """Writes files so that no reader ever sees a part of one, and no crash leaves old and new ones mixed."""
 
 import contextlib
+import fcntl
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -16,33 +17,45 @@ def write_files(files: Mapping[Path, bytes]) -> None:
 
 
 def write_together(files: Mapping[Path, bytes | None]) -> None:
-    """For files that are read together, starting from the first. None removes one. An error leaves them as they were.
+    """For files that are read together. None removes one. An error leaves them as they were.
 
     No system renames two files in one step, so while the others change, the first holds a note that no reader takes.
     """
-    before = {path: _content(path) for path in files}
+    with _alone_in(next(iter(files)).parent):
+        before = {path: _content(path) for path in files}
+        try:
+            _change(files)
+        except BaseException:
+            with contextlib.suppress(OSError):
+                _change(before)
+            raise
+
+
+@contextlib.contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """Writers take turns, so that one of many that save the same files finds nothing to change, and hides nothing."""
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
     try:
-        _change(files)
-    except BaseException:
-        with contextlib.suppress(OSError):
-            _change(before)
-        raise
+        with contextlib.suppress(OSError):  # some network file systems have no locks
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _change(files: Mapping[Path, bytes | None]) -> None:
-    first, *others = files
+    steps = [(path, data) for path, data in files.items() if _content(path) != data]
+    if len(steps) > 1:
+        first = next(iter(files))
+        steps = [(first, UNFINISHED), *(step for step in steps if step[0] != first), (first, files[first])]
     with contextlib.ExitStack() as stack:
-        drafts = {path: stack.enter_context(_draft(path, data)) for path, data in files.items() if data is not None}
-        note = stack.enter_context(_draft(first, UNFINISHED))
-        # Compared last, so that processes which all save the same files do not hide them from each other.
-        changed = [path for path in others if _content(path) != files[path]]
-        if changed:
-            note.replace(first)
-        for path in (*changed, first):
-            if path in drafts:
-                drafts[path].replace(path)
+        drafts = [None if data is None else stack.enter_context(_draft(path, data)) for path, data in steps]
+        for (path, _), draft in zip(steps, drafts, strict=True):
+            if draft:
+                draft.replace(path)
             else:
-                path.unlink(missing_ok=True)
+                path.unlink()
 
 
 def _content(path: Path) -> bytes | None:

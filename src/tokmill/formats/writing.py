@@ -31,7 +31,8 @@ def save(spec: Spec, folder: str | os.PathLike[str]) -> None:
         raise ArgumentError(
             f"save() writes two files into a folder, and {str(root)!r} names a file. Give {str(root.parent)!r}."
         )
-    files = {root / "tokenizer.json": tokenizer_json(spec), root / config.NAME: _json(_settings(spec))}
+    # The settings come first, so that a crash costs them and never the vocabulary.
+    files = {root / config.NAME: _json(_settings(spec)), root / "tokenizer.json": tokenizer_json(spec)}
     try:
         present = template_files(str(root)) if root.is_dir() else []
         templates = {root / name: spec.chat_templates.get(template_name(name) or "") for name in present}

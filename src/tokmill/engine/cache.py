@@ -34,7 +34,7 @@ def _version() -> bytes:
     folders = [os.path.dirname(str(compiled("encoder").__file__)), *(f"{package}/{folder}" for folder in BUILDERS)]
     stamps = sorted(
         (entry.name, (status := entry.stat()).st_size, status.st_mtime_ns)
-        for folder in folders
+        for folder in filter(os.path.isdir, folders)  # a frozen application has no folders of source
         for entry in os.scandir(folder)
         if entry.is_file()
     )

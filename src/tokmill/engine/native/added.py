@@ -6,7 +6,7 @@ from cython.cimports.libc.stdint import uint32_t as u32
 from cython.cimports.libc.string import memchr
 
 from tokmill.engine.native.memory import Buffer, address_of
-from tokmill.engine.native.pieces import HEAD, NONE, TAIL, Origin, Piece, add_piece, add_slice
+from tokmill.engine.native.pieces import HEAD, NONE, TAIL, Origin, Piece, Scratch, Stage, add_slice
 from tokmill.engine.native.points import PointMap, number_of, open_point_map
 from tokmill.engine.native.trie import TrieNode, trie_longest, trie_walk
 from tokmill.engine.native.utf8 import point_before, read_point
@@ -73,10 +73,9 @@ def add_segment(out: c.pointer[Buffer], whole: c.pointer[Piece], start: u32, end
 
 @c.final
 @c.cclass
-class Finder:
+class Finder(Stage):
     """Takes the leftmost match and, of those, the longest."""
 
-    tables: dict
     trie: c.pointer[TrieNode]
     tokens: c.pointer[Added]
     is_lead: c.pointer[u8]  # for each byte: whether a token starts with it
@@ -151,7 +150,8 @@ class Finder:
     @c.cfunc
     @c.nogil
     @c.exceptval(-1)
-    def split(self, piece: c.pointer[Piece], rules: c.pointer[Rules], out: c.pointer[Buffer]) -> c.int:
+    def run_one(self, piece: c.pointer[Piece], out: c.pointer[Buffer], scratch: c.pointer[Scratch]) -> c.int:
+        rules: c.pointer[Rules] = c.cast(c.pointer[Rules], scratch.rules)
         stop: c.p_uchar = piece.text + piece.size
         at: u32 = self.next_lead(piece.text, stop) - piece.text
         done: u32 = 0
@@ -187,15 +187,3 @@ class Finder:
                 (c.cast(c.pointer[Piece], out.data + out.size) - 1).token = self.tokens[number].id
             done, edges = end, HEAD
         return add_segment(out, piece, done, piece.size, edges | piece.edges & TAIL)
-
-    @c.cfunc
-    @c.nogil
-    @c.exceptval(-1)
-    def run(self, pieces: c.pointer[Piece], count: c.size_t, rules: c.pointer[Rules], out: c.pointer[Buffer]) -> c.int:
-        i: c.size_t
-        for i in range(count):
-            if pieces[i].token == NONE:
-                self.split(pieces + i, rules, out)
-            else:
-                add_piece(out, pieces + i)
-        return 0

@@ -12,7 +12,7 @@ from cython.cimports.machine import popcount
 from tokmill.engine.native.memory import load64
 
 BLOCK = c.declare(c.const[c.size_t], 4096)  # bytes that are cut at a time
-RULE_COUNT = c.declare(c.const[u32], 7)
+RULE_COUNT = c.declare(c.const[u32], 8)
 BEFORE_SOLID = c.declare(c.const[u8], 1)  # at a space or tab that no whitespace follows
 AFTER_WORD = c.declare(c.const[u8], 2)  # at a space that follows neither ASCII whitespace nor `▁`, which ends in 0x81
 AFTER_VISIBLE = c.declare(c.const[u8], 4)  # at a space that follows visible ASCII
@@ -20,9 +20,10 @@ LINE_END = c.declare(c.const[u8], 8)
 WORD_END = c.declare(c.const[u8], 16)  # but not at an apostrophe
 AFTER_SOLID = c.declare(c.const[u8], 32)  # at a space that follows no whitespace of any kind
 LINE_START = c.declare(c.const[u8], 64)  # but not at a slash
+BEFORE_NO_DIGIT = c.declare(c.const[u8], 128)  # at a space or tab that visible ASCII follows, but no digit
 GATHER_BITS = c.declare(c.const[u64], 0x0102040810204080)  # a product with it has each byte's low bit in its top byte
 
-BIT_PLACES = c.declare(u16[2048])  # from 8 * m on: which bits of m are set
+BIT_PLACES = c.declare(u16[2048])  # from 8 * m on: which bits of m are set, counting from 1; then zeros
 
 
 @c.cfunc
@@ -31,7 +32,7 @@ def list_bit_places() -> c.void:
     bit: u32
     for mask in range(256):
         for bit in range(8):
-            BIT_PLACES[8 * mask + popcount(mask & (1 << bit) - 1)] = bit
+            BIT_PLACES[8 * mask + popcount(mask & (1 << bit) - 1)] = (bit + 1) * (mask >> bit & 1)
 
 
 list_bit_places()
@@ -97,10 +98,12 @@ def only_if(rules: u8, rule: u8) -> u8:
 def is_cut(rules: u8, before: u8, here: u8, after: u8) -> u8:
     """Whether a chunk starts at `here`: 1 or 0. There is no branch, so that a loop vectorises."""
     space: u8 = is_byte(here, 32)
+    blank: u8 = space | is_byte(here, 9)
     line_end: u8 = is_byte(here, 10) | is_byte(here, 13)
     not_word: u8 = (is_between(here, 32, 126) | line_end) & ~(is_alphanumeric(here) | is_byte(here, 39))
     return 1 & (
-        only_if(rules, BEFORE_SOLID) & (space | is_byte(here, 9)) & is_solid(after)
+        only_if(rules, BEFORE_SOLID) & blank & is_solid(after)
+        | only_if(rules, BEFORE_NO_DIGIT) & blank & is_between(after, 33, 126) & ~is_between(after, 48, 57)
         | only_if(rules, AFTER_SOLID) & space & ends_solid(before)
         | only_if(rules, AFTER_WORD) & space & is_between(before, 33, 255) & ~is_byte(before, 0x81)
         | only_if(rules, AFTER_VISIBLE) & space & is_between(before, 33, 126)
@@ -139,6 +142,8 @@ def flag_cuts(rules: u8, text: c.p_uchar, size: c.size_t, flags: c.p_uchar) -> c
         flag_by(BEFORE_SOLID | WORD_END | LINE_START, text, size, flags)
     elif not ~rules & (BEFORE_SOLID | WORD_END):
         flag_by(BEFORE_SOLID | WORD_END, text, size, flags)
+    elif not ~rules & (BEFORE_NO_DIGIT | AFTER_SOLID | WORD_END | LINE_START):
+        flag_by(BEFORE_NO_DIGIT | AFTER_SOLID | WORD_END | LINE_START, text, size, flags)
     elif not ~rules & (AFTER_WORD | WORD_END | LINE_START):
         flag_by(AFTER_WORD | WORD_END | LINE_START, text, size, flags)
     else:
@@ -157,7 +162,7 @@ def find_cuts(rules: u8, text: c.p_uchar, size: c.size_t, cuts: c.pointer[u16]) 
     flags = c.declare(u8[4224])
     span: c.size_t = min(size, BLOCK)
     count: c.size_t = 1
-    offsets = c.declare(u16[8], [1, 1, 1, 1, 1, 1, 1, 1])
+    offsets = c.declare(u16[8])
     places = c.declare(u16[8])
     eighth: c.size_t
     k: c.size_t
@@ -167,6 +172,7 @@ def find_cuts(rules: u8, text: c.p_uchar, size: c.size_t, cuts: c.pointer[u16]) 
         flags[size - 2] = is_cut_at(rules, text, size - 1, size)
     memset(c.address(flags[span - 1]), 0, 32)
     cuts[0] = 0
+    memcpy(offsets, BIT_PLACES, 16)  # zeros; if the compiler knew, it would keep one number and spread it each time
     for i in range((span + 30) >> 5):
         for eighth in range(4):
             bits: u64 = load64(c.address(flags[32 * i + 8 * eighth])) * GATHER_BITS >> 56

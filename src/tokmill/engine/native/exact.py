@@ -2,25 +2,18 @@
 
 import cython as c
 from cython.cimports.libc.stdint import uint32_t as u32
+from cython.cimports.libc.stdint import uint64_t as u64
 from cython.cimports.libc.string import memmove
 from cython.cimports.machine import unlikely
 
 from tokmill.engine.native.added import Rules, refuse_token
-from tokmill.engine.native.memo import AS_RUN, Run, copy_roughly
-from tokmill.engine.native.memory import Buffer, extend, reserve
+from tokmill.engine.native.memo import AS_CHUNK, Run
+from tokmill.engine.native.memory import Buffer, copy_ids, extend, reserve
 from tokmill.engine.native.models.model import Tokens
 from tokmill.engine.native.pieces import NONE, Piece
 from tokmill.engine.native.pipeline import Flow, Worker, piece_count, pieces_in
 
 SLICE = c.declare(c.const[c.size_t], 256)  # pieces or runs that go through a pass together, and stay in the cache
-
-
-@c.cfunc
-@c.inline
-@c.nogil
-def append_ids(out: c.pointer[Buffer], ids: c.pointer[u32], count: c.size_t) -> c.int:
-    copy_roughly(extend(out, 4 * count), ids, 4 * count)
-    return 0
 
 
 @c.cfunc
@@ -73,43 +66,57 @@ def encode_runs(
     worker: Worker, runs: c.pointer[Run], count: c.size_t, chunks: c.pointer[Run], rules: c.pointer[Rules]
 ) -> c.int:
     """Takes at most SLICE runs. Each pass is a loop of its own, so that the waits for memory overlap."""
-    unknown = c.declare(c.pointer[Run][256])
-    missed: c.size_t = 0
+    unknown = c.declare(c.pointer[Run][257])
+    asked = c.declare(c.pointer[Run][257])
+    doubts = c.declare(c.pointer[Run][257])
+    whole_count: c.size_t = 0
+    doubt_count: c.size_t = 0
+    total: c.size_t = 0
     run: c.pointer[Run]
     i: c.size_t
+    for i in range(count):  # the memo lacks a run that is a whole chunk, and one entry will serve both
+        run = unknown[whole_count] = asked[i - whole_count] = runs + i
+        chunk: c.pointer[Run] = chunks + run.owner
+        is_whole: u64 = (run.text == chunk.text) & (run.size == chunk.size)
+        chunk.kind |= (chunk.kind & AS_CHUNK) << is_whole  # which is AS_RUN
+        whole_count += is_whole
+    for i in range(count - whole_count):
+        worker.memo.aim(asked[i], 0)
+    for i in range(count - whole_count):
+        doubts[doubt_count] = asked[i]
+        doubt_count += worker.memo.recall(asked[i])
+    for i in range(doubt_count):
+        worker.memo.confirm(doubts[i])
+    missed: c.size_t = whole_count
+    for i in range(count - whole_count):
+        unknown[missed] = asked[i]
+        missed += asked[i].ids == c.NULL
+    worker.pipeline.model.solve(unknown, missed, c.address(worker.desk.inner.scratch))
+    for i in range(missed if worker.pipeline.is_guarded else 0):
+        if unlikely(holds_any(unknown[i].ids, unknown[i].count, worker.pipeline.guarded)):
+            obey(worker, unknown[i], rules)
+            unknown[i].kind = chunks[unknown[i].owner].kind = 0
+    for i in range(whole_count, missed):
+        if unknown[i].kind:
+            worker.memo.remember(unknown[i])
+    for i in range(count):
+        total += runs[i].count
+    ids: c.pointer[u32] = c.cast(c.pointer[u32], extend(c.address(worker.desk.found), 4 * total))
     for i in range(count):
         run = runs + i
-        if run.text == chunks[run.owner].text and run.size == chunks[run.owner].size:
-            chunks[run.owner].kind |= AS_RUN if chunks[run.owner].kind else 0  # one entry will serve both
-            run.kind = 0
-        else:
-            worker.memo.aim(run, 0)
-    for i in range(count):
-        if runs[i].kind:
-            worker.memo.recall(runs + i)
-    for i in range(count):
-        unknown[missed] = runs + i
-        missed += not worker.memo.confirm(runs + i)
-    worker.pipeline.model.solve(unknown, missed, c.address(worker.desk.inner.scratch))
-    for i in range(missed):
-        run = unknown[i]
-        if worker.pipeline.is_guarded and unlikely(holds_any(run.ids, run.count, worker.pipeline.guarded)):
-            obey(worker, run, rules)
-            chunks[run.owner].kind = 0
-        elif run.kind:
-            worker.memo.remember(run)
-    for i in range(count):
-        append_ids(c.address(worker.desk.found), runs[i].ids, runs[i].count)
-        chunks[runs[i].owner].count += runs[i].count
+        chunks[run.owner].count += run.count
+        ids = copy_ids(ids, run.ids, run.count, 8)
     return 0
 
 
 @c.cfunc
 @c.nogil
-def encode_exactly(worker: Worker, chunks: c.pointer[Run], rules: c.pointer[Rules]) -> c.int:
-    """Turns the pieces of the inner flow into ids in `found`, and adds to the count of the chunk that owns each."""
+def encode_exactly(worker: Worker, chunks: c.pointer[Run], rules: c.pointer[Rules]) -> c.pointer[u32]:
+    """Returns the ids of the inner flow's pieces, and adds to the count of the chunk that owns each."""
     flow: c.pointer[Flow] = c.address(worker.desk.inner)
     runs: c.pointer[Buffer] = c.address(worker.desk.runs)
+    worker.desk.found.size = 0
+    reserve(c.address(worker.desk.found), 0)
     worker.pipeline.run_stages(flow, worker.pipeline.outer, worker.pipeline.count)
     pieces: c.pointer[Piece] = pieces_in(flow)
     end: c.pointer[Piece] = pieces + piece_count(flow)
@@ -127,4 +134,4 @@ def encode_exactly(worker: Worker, chunks: c.pointer[Run], rules: c.pointer[Rule
             count = min(left, SLICE)
             encode_runs(worker, run, count, chunks, rules)
             run, left = run + count, left - count
-    return 0
+    return c.cast(c.pointer[u32], worker.desk.found.data)

@@ -9,7 +9,7 @@ from cython.cimports.libc.stdint import uint8_t as u8
 from cython.cimports.libc.stdint import uint32_t as u32
 from cython.cimports.libc.stdint import uint64_t as u64
 from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.machine import prefetch
+from cython.cimports.machine import prefetch, unlikely
 
 from tokmill.engine.native.blocks import allocate_zeros
 from tokmill.engine.native.memory import MIX, MIX2, Buffer, load64, release
@@ -33,8 +33,7 @@ LONG_KEY = c.declare(c.const[u64], 0xFE << 48)  # never a byte of UTF-8, nor pad
 Key = c.struct(low=u64, high=u64)
 Entry = c.struct(low=u64, high=u64, ids=u32[4])
 # A text whose ids are wanted. `ids` is NULL until they are known. `kind` is AS_CHUNK, AS_RUN, both, or 0 for a text
-# that must not be remembered. Ids may be read in whole vectors, past their count. A chunk also has `hits`, the
-# number of the hot loop's ids before it, and `twin`, the first chunk of its round with the same text.
+# that must not be remembered. Ids may be read in whole vectors, past their count.
 Run = c.struct(
     text=c.p_uchar,
     ids=c.pointer[u32],
@@ -46,8 +45,6 @@ Run = c.struct(
     count=u32,
     owner=u32,
     kind=u64,
-    twin=u32,
-    hits=u32,
 )
 
 # Item n has the key bits that a text of n bytes leaves over. No text is left of one of 16 bytes up to a whole block.
@@ -62,7 +59,15 @@ for _size in range(16):
 @c.nogil
 @c.exceptval(check=False)
 def slot_of(low: u64, high: u64) -> u64:
-    return (low ^ (high << 27 | high >> 37)) * MIX >> (64 - MEMO_BITS)
+    return (low + 8 * high) * MIX >> (64 - MEMO_BITS)
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
+def has_long_key(run: c.pointer[Run]) -> c.bint:
+    return run.high >> 48 == LONG_KEY >> 48
 
 
 @c.cfunc
@@ -190,37 +195,33 @@ class Memo:
     @c.inline
     @c.nogil
     @c.exceptval(check=False)
-    def recall(self, run: c.pointer[Run]) -> c.void:
-        """Points an aimed run at its ids, if they are known. `confirm` must follow.
+    def recall(self, run: c.pointer[Run]) -> c.bint:
+        """Points an aimed run at its ids, if they are known. Returns whether `confirm` must follow.
 
         An entry found in the second of its two slots moves to the first, which is the quickest to find.
         """
         home: c.pointer[Entry] = self.entries + run.slot
-        if self.differs(home, run):
-            other: c.pointer[Entry] = self.entries + (run.slot ^ 1)
-            if self.differs(other, run):
-                return
+        other: c.pointer[Entry] = self.entries + (run.slot ^ 1)
+        if unlikely(self.differs(other, run) == 0):
             home[0], other[0] = other[0], home[0]
-        if home.high & INLINE:
-            run.ids, run.count = c.cast(c.pointer[u32], memcpy(run.few, home.ids, 16)), home.high >> 61
-        else:
+        found: u64 = -c.cast(u64, self.differs(home, run) == 0)
+        if unlikely(found & ~home.high & INLINE != 0):
             run.ids, run.count = self.record_of(home), home.ids[2]
             prefetch(run.ids)
             prefetch(c.cast(c.p_uchar, run.ids + run.count) + run.size)
+            return True
+        memcpy(run.few, home.ids, 16)
+        run.ids, run.count = c.cast(c.pointer[u32], c.cast(u64, run.few) & found), home.high >> 61
+        return False
 
     @c.cfunc
     @c.inline
     @c.nogil
     @c.exceptval(check=False)
-    def confirm(self, run: c.pointer[Run]) -> c.bint:
-        """Whether a recalled run has its ids. A long key is only a hash, so its text is compared."""
-        if run.ids == c.NULL:
-            return False
-        if run.high >> 48 == LONG_KEY >> 48 and not is_same_text(
-            c.cast(c.p_uchar, run.ids + run.count), run.text, run.size
-        ):
+    def confirm(self, run: c.pointer[Run]) -> c.void:
+        """A long key is only a hash, so the text of its record is compared."""
+        if run.ids != c.NULL and not is_same_text(c.cast(c.p_uchar, run.ids + run.count), run.text, run.size):
             run.ids = c.NULL
-        return run.ids != c.NULL
 
     @c.cfunc
     @c.inline
@@ -231,7 +232,7 @@ class Memo:
         entry: c.pointer[Entry] = self.entries + run.slot
         is_own: c.bint = (entry.low ^ run.low) | (entry.high ^ run.high) << 8 == 0
         entry = self.entries + (run.slot ^ ((entry.high != 0) & (is_own ^ 1)))
-        if run.count <= 4 and run.high >> 48 != LONG_KEY >> 48:
+        if run.count <= 4 and not has_long_key(run):
             entry.low, entry.high = run.low, run.high | run.kind | INLINE | c.cast(u64, run.count) << 61
             memcpy(entry.ids, run.ids, 16)
             return

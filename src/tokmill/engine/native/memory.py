@@ -153,3 +153,17 @@ def load32(at: c.p_void) -> u32:
     value: u32 = 0
     memcpy(c.address(value), at, 4)
     return value
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
+def copy_ids(out: c.pointer[u32], ids: c.pointer[u32], count: c.size_t, step: c.size_t) -> c.pointer[u32]:
+    """Returns the end of the copy. It goes on to a multiple of a constant step, so the usual count takes no branch."""
+    memcpy(out, ids, 4 * step)
+    done: c.size_t = step
+    while unlikely(done < count):
+        memcpy(out + done, ids + done, 4 * step)
+        done += step
+    return out + count

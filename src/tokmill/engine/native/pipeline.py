@@ -2,7 +2,6 @@
 
 import cython as c
 from cython.cimports.libc.stdint import uint8_t as u8
-from cython.cimports.libc.stdint import uint16_t as u16
 from cython.cimports.libc.stdint import uint32_t as u32
 
 from tokmill.engine.native.added import Finder, Rules
@@ -67,10 +66,11 @@ def restart(flow: c.pointer[Flow]) -> c.void:
 @c.cfunc
 @c.inline
 @c.nogil
-@c.exceptval(check=False)
-def advance(flow: c.pointer[Flow]) -> c.void:
+def run_stage(stage: Stage, flow: c.pointer[Flow]) -> c.int:
+    stage.run(pieces_in(flow), piece_count(flow), c.address(flow.following), c.address(flow.scratch))
     flow.pieces, flow.following = flow.following, flow.pieces
     flow.following.size = 0
+    return 0
 
 
 @c.cfunc
@@ -143,10 +143,7 @@ class Pipeline:
         stages: c.pp_void = c.cast(c.pp_void, self.addresses.data)
         i: u32
         for i in range(first, last):
-            c.cast(Stage, stages[i]).run(
-                pieces_in(flow), piece_count(flow), c.address(flow.following), c.address(flow.scratch)
-            )
-            advance(flow)
+            run_stage(c.cast(Stage, stages[i]), flow)
         return 0
 
     @c.cfunc
@@ -155,13 +152,12 @@ class Pipeline:
     @c.exceptval(-1)
     def run_outer(self, flow: c.pointer[Flow], rules: c.pointer[Rules]) -> c.int:
         """Takes added tokens out of the raw text, and runs the outer stages."""
+        flow.scratch.rules = rules
         if rules.scans and self.early is not None:
-            self.early.run(pieces_in(flow), piece_count(flow), rules, c.address(flow.following))
-            advance(flow)
+            run_stage(self.early, flow)
         self.run_stages(flow, 0, self.late_at)
         if rules.scans and self.late is not None:
-            self.late.run(pieces_in(flow), piece_count(flow), rules, c.address(flow.following))
-            advance(flow)
+            run_stage(self.late, flow)
         return self.run_stages(flow, self.late_at, self.outer)
 
 
@@ -171,12 +167,10 @@ Desk = c.struct(
     inner=Flow,
     text=Buffer,
     ids=Buffer,
-    hits=Buffer,
-    misses=Buffer,
+    round=Buffer,
     runs=Buffer,
     found=Buffer,
     spans=Buffer,
-    seen=u16[1024],
 )
 
 
@@ -197,6 +191,7 @@ def trim_flow(flow: c.pointer[Flow], most: c.size_t) -> c.void:
     trim(c.address(flow.following), most)
     trim(flow.scratch.spare, most)
     trim(flow.scratch.spare + 1, most)
+    trim(flow.scratch.spare + 2, most)
     clear_arena(c.address(flow.scratch.arena), most > 0)
 
 
@@ -230,8 +225,7 @@ class Worker:
         trim_flow(c.address(self.desk.inner), most)
         trim(c.address(self.desk.text), most)
         trim(c.address(self.desk.ids), most)
-        trim(c.address(self.desk.misses), most)
         trim(c.address(self.desk.runs), most)
         trim(c.address(self.desk.found), most)
         trim(c.address(self.desk.spans), most)
-        trim(c.address(self.desk.hits), most)
+        trim(c.address(self.desk.round), most)

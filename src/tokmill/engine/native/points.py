@@ -20,6 +20,7 @@ def open_point_map(points: c.pointer[PointMap], tables: dict) -> c.int:
 
 
 @c.cfunc
+@c.inline
 @c.nogil
 @c.exceptval(check=False)
 def search_runs(points: c.pointer[PointMap], point: u32) -> u32:

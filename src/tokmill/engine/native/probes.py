@@ -12,11 +12,11 @@ from tokmill.engine.native.pipeline import (
     FIRST,
     Flow,
     Pipeline,
-    advance,
     make_stage,
     piece_count,
     pieces_in,
     restart,
+    run_stage,
     track_origins,
     trim_flow,
 )
@@ -100,8 +100,7 @@ def rewrite(stages: list, text: str, edges: int = 3, aligned: bool = False) -> t
     opened = list(map(make_stage, stages))
     stage: Stage
     for stage in opened:
-        stage.run(pieces_in(flow), piece_count(flow), c.address(flow.following), c.address(flow.scratch))
-        advance(flow)
+        run_stage(stage, flow)
     if piece_count(flow) == 0:
         return "", [] if aligned else None
     piece: c.pointer[Piece] = pieces_in(flow)

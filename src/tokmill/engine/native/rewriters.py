@@ -4,40 +4,22 @@ import cython as c
 from cython.cimports.libc.stdint import uint32_t as u32
 from cython.cimports.libc.string import memcmp, memcpy
 
-from tokmill.engine.native.matcher import Match, Matcher
-from tokmill.engine.native.memory import Buffer, address_of, allocate
-from tokmill.engine.native.pieces import HEAD, Origin, Piece, Scratch, add_piece, check_piece_size
-from tokmill.engine.native.splitters import PieceStage
-
-
-@c.cfunc
-@c.inline
-@c.nogil
-def start_rewrite(
-    piece: c.pointer[Piece], size: c.size_t, out: c.pointer[Buffer], scratch: c.pointer[Scratch]
-) -> c.pointer[Piece]:
-    """Adds an empty piece with room for `size` bytes, in place of `piece`."""
-    check_piece_size(size)
-    new: c.pointer[Piece] = add_piece(out, piece)
-    new.text, new.size = c.cast(c.p_uchar, allocate(c.address(scratch.arena), size)), 0
-    if piece.origin != c.NULL:
-        new.origin = c.cast(c.pointer[Origin], allocate(c.address(scratch.arena), size * c.sizeof(Origin)))
-    return new
-
-
-@c.cfunc
-@c.inline
-@c.nogil
-@c.exceptval(check=False)
-def carry_over(new: c.pointer[Piece], old: c.pointer[Piece], start: u32, end: u32) -> c.void:
-    memcpy(new.text + new.size, old.text + start, end - start)
-    if old.origin != c.NULL:
-        memcpy(new.origin + new.size, old.origin + start, (end - start) * c.sizeof(Origin))
-    new.size += end - start
+from tokmill.engine.native.matcher import MATCH, Matcher, Stretch
+from tokmill.engine.native.memory import address_of
+from tokmill.engine.native.normalizers.rewriter import (
+    Draft,
+    Rewriter,
+    begin_draft,
+    draft_origins,
+    draft_room,
+    finish_draft,
+    keep_until,
+)
+from tokmill.engine.native.pieces import HEAD, Origin, Piece
 
 
 @c.cclass
-class Inserter(PieceStage):
+class Inserter(Rewriter):
     text: c.p_uchar
     size: u32
 
@@ -48,14 +30,13 @@ class Inserter(PieceStage):
     @c.final
     @c.inline
     @c.nogil
-    @c.exceptval(check=False)
-    def insert(self, new: c.pointer[Piece], origin: c.pointer[Origin]) -> c.void:
-        i: u32
-        for i in range(self.size):
-            new.text[new.size + i] = self.text[i]
-            if new.origin != c.NULL:
-                new.origin[new.size + i] = origin[0]
-        new.size += self.size
+    @c.exceptval(-1)
+    def insert(self, draft: c.pointer[Draft], origin: c.pointer[Origin]) -> c.int:
+        memcpy(draft_room(draft, self.size), self.text, self.size)
+        draft.text.size += self.size
+        if draft.piece.origin != c.NULL:
+            draft_origins(draft, origin[0], self.size)
+        return 0
 
 
 @c.final
@@ -72,18 +53,14 @@ class Prefixer(Inserter):
     @c.cfunc
     @c.nogil
     @c.exceptval(-1)
-    def run_one(self, piece: c.pointer[Piece], out: c.pointer[Buffer], scratch: c.pointer[Scratch]) -> c.int:
-        if (
-            not piece.edges & HEAD
-            or (self.first_only and (piece.origin == c.NULL or piece.origin[0].start != 0))
-            or (piece.size >= self.size and memcmp(piece.text, self.text, self.size) == 0)
-        ):
-            add_piece(out, piece)
-        else:
-            new: c.pointer[Piece] = start_rewrite(piece, c.cast(c.size_t, piece.size) + self.size, out, scratch)
-            self.insert(new, piece.origin)
-            carry_over(new, piece, 0, piece.size)
-        return 0
+    def rewrite(self, piece: c.pointer[Piece], draft: c.pointer[Draft]) -> c.int:
+        if not piece.edges & HEAD or (self.first_only and (piece.origin == c.NULL or piece.origin[0].start != 0)):
+            return 0
+        if piece.size >= self.size and memcmp(piece.text, self.text, self.size) == 0:
+            return 0
+        begin_draft(draft, piece)
+        self.insert(draft, piece.origin)
+        return finish_draft(draft)
 
 
 @c.final
@@ -100,24 +77,17 @@ class Replacer(Inserter):
     @c.cfunc
     @c.nogil
     @c.exceptval(-1)
-    def run_one(self, piece: c.pointer[Piece], out: c.pointer[Buffer], scratch: c.pointer[Scratch]) -> c.int:
-        self.matcher.find(piece, scratch.spare)
-        matches: c.pointer[Match] = c.cast(c.pointer[Match], scratch.spare[0].data)
-        count: c.size_t = scratch.spare[0].size // c.sizeof(Match)
-        size: c.size_t = piece.size + count * self.size
+    def rewrite(self, piece: c.pointer[Piece], draft: c.pointer[Draft]) -> c.int:
+        count: c.size_t = self.matcher.find(piece, draft.work)
+        stretches: c.pointer[Stretch] = c.cast(c.pointer[Stretch], draft.work.data)
         nowhere = c.declare(Origin)
         nowhere.start = nowhere.end = piece.segment
-        done: u32 = 0
         i: c.size_t
+        begin_draft(draft, piece)
         for i in range(count):
-            size -= matches[i].end - matches[i].start
-        if count == 0:
-            add_piece(out, piece)
-        elif size:
-            new: c.pointer[Piece] = start_rewrite(piece, size, out, scratch)
-            for i in range(count):
-                carry_over(new, piece, done, matches[i].start)
-                done = matches[i].end
-                self.insert(new, piece.origin + done - 1 if done and piece.origin != c.NULL else c.address(nowhere))
-            carry_over(new, piece, done, piece.size)
-        return 0
+            if stretches[i].kind == MATCH:
+                end: u32 = stretches[i + 1].start
+                keep_until(draft, piece.text + stretches[i].start)
+                draft.done, draft.cursor = piece.text + end, end
+                self.insert(draft, piece.origin + end - 1 if end and piece.origin != c.NULL else c.address(nowhere))
+        return finish_draft(draft)

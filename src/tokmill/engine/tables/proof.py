@@ -13,7 +13,7 @@ from tokmill import spec as parts
 from tokmill.engine.tables.context import Context
 from tokmill.engine.tables.normalizers import across_cut
 from tokmill.engine.tables.plan import FindAdded, Match, Plan, Prefix, Step
-from tokmill.engine.tables.proof_matches import sides
+from tokmill.engine.tables.proof_matches import sides, starts_no_match
 from tokmill.engine.tables.proof_model import splits_freely
 from tokmill.pattern import compile_pattern
 from tokmill.unicode.classes import ranges
@@ -114,8 +114,7 @@ def _follow(steps: list[Step], start: Context) -> Context | None:
 
 
 def _across_match(step: Match, context: Context, looks_real: bool) -> Context | None:
-    found = step.automaton and sides(step.automaton, context, looks_real)
-    if not found:
+    if not step.automaton or not (found := sides(step.automaton, context, looks_real)):
         return None
     left, right = found
     joined = [
@@ -127,7 +126,8 @@ def _across_match(step: Match, context: Context, looks_real: bool) -> Context | 
     if not joined:
         return _PARTED
     lasts, firsts = zip(*joined, strict=True)
-    return Context(union(*lasts), union(*firsts), context.second, no_second=True)
+    keeps_second = not right.matched and starts_no_match(step.automaton, context.second)  # one gap holds both
+    return Context(union(*lasts), union(*firsts), context.second, no_second=context.no_second or not keeps_second)
 
 
 def _joins(step: Match, left_matched: bool, right_matched: bool) -> bool:

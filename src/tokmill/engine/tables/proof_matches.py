@@ -55,6 +55,10 @@ def sides(automaton: Automaton, context: Context, left_has_tail: bool) -> tuple[
     )
 
 
+def starts_no_match(automaton: Automaton, characters: Ranges) -> bool:
+    return not any(automaton.steps[START][column] for column in _classes(automaton, characters))
+
+
 def _always_ends(row: list[int]) -> bool:
     return all(step & 1 for step in row)
 

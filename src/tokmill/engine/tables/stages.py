@@ -1,6 +1,7 @@
 """The tables of the stages that come before the model."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from tokmill import spec as parts
@@ -9,6 +10,7 @@ from tokmill.engine.tables.packing import point_map, words
 from tokmill.engine.tables.plan import FindAdded, Match, Prefix, Step
 from tokmill.errors import LoadError
 from tokmill.pattern import Automaton, compile_pattern, find_matches
+from tokmill.pattern.automaton import START
 from tokmill.spec import Pattern
 from tokmill.unicode.classes import script_runs
 
@@ -17,26 +19,28 @@ HEAD, TAIL, FIRST = 1, 2, 4
 _JOINED = {"merged_with_previous": [(0, 1)], "merged_with_next": [(1, 0)], "contiguous": [(0, 0), (1, 1)]}
 
 
-def _word_starts(automaton: Automaton, plane: bytes) -> bytes:
-    """For each two ASCII characters: whether they and any small letters that follow are always one match."""
-    steps, letters = automaton.steps, set(plane[97:123])
-    whole = {state for state, row in enumerate(steps) if row[0] & row[1] & 1}
-    while (kept := {state for state in whole if all(steps[state][kind] >> 1 in whole for kind in letters)}) != whole:
-        whole = kept
-    rows = {
-        row: bytes(steps[row][kind] >> 1 in whole for kind in plane[:128]) for row in {step >> 1 for step in steps[1]}
-    }
-    return b"".join(rows[steps[1][kind] >> 1] for kind in plane[:128])
+def _step(row: int, opens: bool = False, accepts: int = 0, is_match: bool = False) -> tuple[int, int]:
+    """The two words of a `Step` of `native/matcher.py`."""
+    return row, opens | accepts << 8 | is_match << 16
+
+
+def _steps(automaton: Automaton) -> dict[str, Any]:
+    """Where a search dies just as its match ends, the next one starts with the same character."""
+    width = len(automaton.steps[0])
+    first_row, gap_row = len(automaton.steps) * width, (len(automaton.steps) + 1) * width
+    opening = [_step((step >> 1) * width or gap_row, True, 0, step > 1) for step in automaton.steps[START]]
+    steps = [
+        opening[column] if step == 1 else _step((step >> 1) * width, False, step & 1)
+        for row in automaton.steps
+        for column, step in enumerate(row)
+    ]
+    steps += opening + [_step(gap_row) if step[0] == gap_row else step for step in opening]
+    return {"steps": words(chain.from_iterable(steps)), "first_row": first_row, "gap_row": gap_row}
 
 
 def _matcher(pattern: Pattern, automaton: Automaton | None) -> dict[str, Any]:
     tables: dict[str, Any] = {"source": pattern.source, "dialect": pattern.dialect}
-    if automaton is not None:
-        width = len(automaton.steps[0])
-        steps = words((step >> 1) * width * 2 + (step & 1) for row in automaton.steps for step in row)
-        tables |= {"steps": steps, "width": width, "classes": point_map(automaton.classes)}
-        tables["word_starts"] = _word_starts(automaton, tables["classes"]["plane"])
-    return tables
+    return tables | _steps(automaton) | {"classes": point_map(automaton.classes)} if automaton else tables
 
 
 def find_bytes(matcher: dict[str, Any], data: bytes) -> Iterator[tuple[int, int]]:

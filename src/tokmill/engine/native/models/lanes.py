@@ -37,7 +37,8 @@ def set_merge(pairs: c.pointer[Pairs], order: c.pointer[u32], place: u32, merge:
 @c.nogil
 @c.exceptval(check=False)
 def ask(question: c.pointer[Question], lane: c.pointer[Lane], place: c.size_t, left: u32, right: u32) -> c.void:
-    question.key, question.answer, lane.order[place] = pair_key(left, right), lane.order + place, place
+    question.key, question.answer = pair_key(left, right), lane.order + place
+    lane.order[place] = NONE << 6 | place
 
 
 @c.cfunc
@@ -51,7 +52,7 @@ def answer_all(shared: c.pointer[Pairs], questions: c.pointer[Question], count: 
         prefetch(questions[i].slot)
     for i in range(count):
         answer: c.pointer[u32] = questions[i].answer
-        set_merge(c.address(pairs), answer, answer[0], merge_at(questions[i].slot, questions[i].key))
+        set_merge(c.address(pairs), answer, answer[0] & 63, merge_at(questions[i].slot, questions[i].key))
 
 
 @c.cfunc
@@ -71,15 +72,20 @@ def open_lane(lane: c.pointer[Lane], run: c.pointer[Run], count: u32) -> c.void:
 @c.inline
 @c.nogil
 @c.exceptval(check=False)
-def merge_once(pairs: c.pointer[Pairs], lane: c.pointer[Lane], questions: c.pointer[Question]) -> c.void:
+def merge_once(pairs: c.pointer[Pairs], lane: c.pointer[Lane], question: c.pointer[Question]) -> c.pointer[Question]:
+    """Returns the end of its questions. One about a symbol past either end would only wait for memory."""
     place: c.size_t = lane.best & 63
     product: u32 = lane.best >> 6 if pairs.ranks == c.NULL else product_of(pairs, lane.merges[place])
     later: u64 = lane.alive & c.cast(u64, -2) << place
     before: c.size_t = 63 ^ leading_zeros(lane.alive & (c.cast(u64, 1) << place) - 1)
+    right: u32 = lane.symbols[lowest_bit(later & later - 1)]
     lane.alive ^= later & -later
-    lane.symbols[place], lane.order[lowest_bit(later)] = product, 0xFFFFFFFF
-    ask(questions, lane, place, product, lane.symbols[lowest_bit(later & later - 1)])
-    ask(questions + 1, lane, before, lane.symbols[before], product)
+    lane.symbols[place] = product
+    lane.order[lowest_bit(later)] = 0xFFFFFFFF
+    ask(question, lane, place, product, right)
+    question += right != NONE
+    ask(question, lane, before, lane.symbols[before], product)
+    return question + (before > 0)
 
 
 @c.cfunc
@@ -119,11 +125,12 @@ def finish_lanes(shared: c.pointer[Pairs], lanes: c.pointer[Lane], count: c.size
         narrow_count = i + 1 - wide_count
     while narrow_count | wide_count:
         narrow_count, wide_count = keep_unfinished(narrow, narrow_count, NARROW), keep_unfinished(wide, wide_count, 64)
+        end: c.pointer[Question] = questions
         for i in range(narrow_count):
-            merge_once(c.address(pairs), narrow[i], questions + 2 * i)
+            end = merge_once(c.address(pairs), narrow[i], end)
         for i in range(wide_count):
-            merge_once(c.address(pairs), wide[i], questions + 2 * (narrow_count + i))
-        answer_all(shared, questions, 2 * (narrow_count + wide_count))
+            end = merge_once(c.address(pairs), wide[i], end)
+        answer_all(shared, questions, end - questions)
     for i in range(count):
         alive: u64 = lanes[i].alive - 1
         out: c.pointer[u32] = lanes[i].run.ids

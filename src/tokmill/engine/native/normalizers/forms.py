@@ -144,8 +144,8 @@ class NormalForm(Rewriter):
         begin_draft(draft, piece)
         while at < end:
             keep_until(draft, self.segment_start(at, draft.done))
-            draft.done += self.decompose_segment(draft.done, end, c.address(draft.work))
-            order_marks(c.address(draft.work))
+            draft.done += self.decompose_segment(draft.done, end, draft.work)
+            order_marks(draft.work)
             letters: c.pointer[u32] = c.cast(c.pointer[u32], draft.work.data)
             count: c.size_t = draft.work.size // c.sizeof(u32)
             draft_letters(draft, letters, self.compose(letters, count) if self.pair_count else count)

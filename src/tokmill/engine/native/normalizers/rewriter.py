@@ -6,10 +6,10 @@ origin of the first of them or, if it takes none, that of the character before t
 
 import cython as c
 from cython.cimports.libc.stdint import uint32_t as u32
-from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.libc.string import memcpy
 
-from tokmill.engine.native.memory import Arena, Buffer, allocate, extend, release, reserve
-from tokmill.engine.native.pieces import NONE, Origin, Piece, Scratch, Stage, add_piece, check_piece_size
+from tokmill.engine.native.memory import Arena, Buffer, allocate, extend, reserve
+from tokmill.engine.native.pieces import Origin, Piece, Scratch, Stage, add_piece, check_piece_size
 from tokmill.engine.native.utf8 import width
 
 # The old text up to `done` is accounted for in `text`. `cursor` is an offset into the old text, and is used only if
@@ -22,7 +22,7 @@ Draft = c.struct(
     text=c.pointer[Buffer],
     origins=c.pointer[Buffer],
     arena=c.pointer[Arena],
-    work=Buffer,
+    work=c.pointer[Buffer],
 )
 
 
@@ -38,22 +38,14 @@ class Rewriter(Stage):
     @c.cfunc
     @c.nogil
     @c.exceptval(-1)
-    def run(
-        self, pieces: c.pointer[Piece], count: c.size_t, out: c.pointer[Buffer], scratch: c.pointer[Scratch]
-    ) -> c.int:
+    def run_one(self, piece: c.pointer[Piece], out: c.pointer[Buffer], scratch: c.pointer[Scratch]) -> c.int:
         draft = c.declare(Draft)
-        memset(c.address(draft), 0, c.sizeof(Draft))
-        draft.text, draft.origins, draft.arena = scratch.spare, scratch.spare + 1, c.address(scratch.arena)
-        index: c.size_t
-        try:
-            for index in range(count):
-                piece: c.pointer[Piece] = add_piece(out, pieces + index)
-                if piece.token == NONE:
-                    self.rewrite(piece, c.address(draft))
-                    if piece.size == 0:
-                        out.size -= c.sizeof(Piece)
-        finally:
-            release(c.address(draft.work))
+        draft.text, draft.origins, draft.work = scratch.spare, scratch.spare + 1, scratch.spare + 2
+        draft.arena = c.address(scratch.arena)
+        piece = add_piece(out, piece)
+        self.rewrite(piece, c.address(draft))
+        if piece.size == 0:
+            out.size -= c.sizeof(Piece)
         return 0
 
 

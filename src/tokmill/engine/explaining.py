@@ -1,7 +1,5 @@
 """Checks the encoder's arguments, and words its errors."""
 
-from __future__ import annotations
-
 from tokmill.errors import ArgumentError, ArgumentTypeError, SpecialTokenError, TokenError, UnknownTokenError
 
 TYPE_CHECKING = False
@@ -20,7 +18,7 @@ def not_text(text: object) -> ArgumentTypeError:
     return ArgumentTypeError(f"text must be a str, not {type(text).__name__}.{remedy}")
 
 
-def policy_key(special: Any) -> Key:
+def policy_key(special: "Any") -> "Key":
     """A hashable form of a `special=` argument. A mapping to ids, such as `Tokenizer.specials`, counts as a set."""
     if isinstance(special, str):
         return str(special)
@@ -40,7 +38,7 @@ def _check_token(token: object, added: dict[str, int]) -> None:
         raise ArgumentError(f"special names {token!r}, which is not a special token of this tokenizer. {remedy}")
 
 
-def policy_tables(tables: dict[str, Any], key: Key) -> tuple[bytes, bytes]:
+def policy_tables(tables: "dict[str, Any]", key: "Key") -> tuple[bytes, bytes]:
     """The action for each added token, and for each id whether the model must not make it (empty if it makes none)."""
     usual, named = (key, {}) if isinstance(key, str) else ("error", dict(key))
     for action in (usual, *named.values()):
@@ -57,7 +55,7 @@ def policy_tables(tables: dict[str, Any], key: Key) -> tuple[bytes, bytes]:
     return actions, bytes(banned)
 
 
-def role_id(tables: dict[str, Any], role: str) -> int:
+def role_id(tables: "dict[str, Any]", role: str) -> int:
     if role not in tables["role_ids"]:
         raise ArgumentError(
             f"{role}=True, but this tokenizer has no {role} token. Give it one with "
@@ -67,7 +65,7 @@ def role_id(tables: dict[str, Any], role: str) -> int:
 
 
 def refused(
-    tables: dict[str, Any], text: str, index: int | None, number: int | None, start: int, end: int
+    tables: "dict[str, Any]", text: str, index: int | None, number: int | None, start: int, end: int
 ) -> TokenError:
     """The error for added token `number`, or for something unknown, at `text[start:end]`."""
     place = f"at character {start}" + ("" if index is None else f" of text {index}")

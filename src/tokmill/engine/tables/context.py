@@ -1,12 +1,11 @@
 """What may stand around a cut, at one point of the pipeline."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from tokmill.unicode.sets import Ranges
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(Struct, frozen=True):
     """Describes every pair of texts (left, right) that a cut may part. It may describe more, but never fewer.
 
     A step *carries* a context if, for each such pair, step(left + right) = step(left) + step(right). There `left` has

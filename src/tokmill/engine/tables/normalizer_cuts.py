@@ -6,7 +6,8 @@ for any text but the empty one. Small sets of characters are followed one by one
 
 import functools
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from tokmill import spec
 from tokmill.engine.tables.charsmap import Charsmap, read_charsmap

@@ -1,6 +1,6 @@
 """Lowers a tokenizer's normalizers and splitters into the few kinds of step that the engine runs."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from tokmill import spec as parts
 from tokmill.pattern import NAMED, Automaton, compile_pattern
@@ -13,13 +13,11 @@ from tokmill.unicode.sets import complement, union
 _BYTE_LEVEL_PATTERN = NAMED["gpt2"]
 
 
-@dataclass(frozen=True)
-class FindAdded:
+class FindAdded(Struct, frozen=True):
     """Finds the added tokens that are matched in normalized text."""
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(Struct, frozen=True):
     """Splits as `spec.Split` does. With no automaton, the pattern needs `find_matches`."""
 
     pattern: Pattern
@@ -28,8 +26,7 @@ class Match:
     invert: bool
 
 
-@dataclass(frozen=True)
-class Prefix:
+class Prefix(Struct, frozen=True):
     """Puts `text` before each piece that has HEAD and does not begin with it, or only before the text's first piece."""
 
     text: str
@@ -39,8 +36,7 @@ class Prefix:
 Step = parts.Normalizer | FindAdded | Match | Prefix | parts.FixedLength | parts.UnicodeScripts
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     """With `byte_level`, a last step that spells bytes as characters is left out, and the model works on raw bytes."""
 
     steps: list[Step]

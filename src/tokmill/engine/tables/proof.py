@@ -7,7 +7,8 @@ model must be unable to join them. Whatever cannot be shown is unsafe.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from tokmill import spec as parts
 from tokmill.engine.tables.context import Context

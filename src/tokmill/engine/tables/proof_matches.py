@@ -1,15 +1,15 @@
 """What a pattern does at a cut, read from its automaton."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from tokmill.engine.tables.context import Context
 from tokmill.pattern.automaton import CUT, DEAD, END, START, Automaton
 from tokmill.unicode.sets import LAST_CODE_POINT, Ranges, intersection, union
 
 
-@dataclass(frozen=True)
-class Side:
+class Side(Struct, frozen=True):
     """The characters next to a cut that may lie inside a match, and those that may lie in a gap between matches."""
 
     matched: Ranges

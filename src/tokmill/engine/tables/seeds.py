@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from tokmill.engine import compiled
-from tokmill.engine.tables.packing import NONE
+from tokmill.errors import TokenError
 from tokmill.spec import Spec, WordLevel, WordPiece
 
 _LONGEST = 15  # bytes in a memo entry
@@ -18,17 +18,19 @@ def _words(spec: Spec, tokens: list[bytes], byte_level: bool) -> list[bytes]:
     if byte_level:
         return tokens
     if isinstance(spec.model, WordPiece | WordLevel):
-        return [b" " + token for token in tokens if not token.startswith(b"##")]
-    return [token.replace("▁".encode(), b" ") for token in tokens]
+        return [b" " + token for token in tokens if token[:2] != b"##"]
+    return b"\xff".join(tokens).replace("▁".encode(), b" ").split(b"\xff")  # no UTF-8 holds that byte
 
 
 def build_seeds(spec: Spec, ids: dict[bytes, int], byte_level: bool, tables: dict[str, Any]) -> list[bytes]:
-    may_refuse = tables["model"]["unknown"] == NONE and tables["is_guarded"]
-    if tables["outer"] or not tables["rules"] or may_refuse or not ids:
+    if tables["outer"] or not tables["rules"] or not ids:
         return [b"", b""]
     data, bounds = compiled("builder").short_texts(_words(spec, list(islice(ids, _MOST)), byte_level), _LONGEST)
     encoder = compiled("encoder").Encoder(
         tables | {"edges": 0, "early": None, "late": None, "seeds": [b"", b""]}, "text"
     )
-    encoder._encode_all(data, bounds, False, False, encoder.policy(), 1, True)
+    try:
+        encoder._encode_all(data, bounds, False, False, encoder.policy(), 1, True)
+    except TokenError:  # with no unknown token, some word may have no ids
+        return [b"", b""]
     return list(encoder._seeds())

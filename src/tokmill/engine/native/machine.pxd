@@ -25,5 +25,6 @@ cdef extern from "sys/mman.h" nogil:
 cdef extern from "Python.h":
     bint is_ascii_string "PyUnicode_IS_ASCII"(object)
     PyObject** items_of "PySequence_Fast_ITEMS"(object)
+    void set_size "Py_SET_SIZE"(object, Py_ssize_t)
     void add_reference "Py_INCREF"(PyObject*)
     void untrack "PyObject_GC_UnTrack"(void*)

@@ -15,7 +15,7 @@ ANY_SCRIPT = c.declare(c.const[u32], 0)
 @c.final
 @c.cclass
 class MatchSplitter(Stage):
-    """Bit `kind` of `kept` says that such stretches stay. Bit `2 * kind + next kind` of `joined` makes two one piece."""
+    """Bit `kind` of `kept` says that such stretches stay. Bit `2 * kind + next kind` of `joined` joins the two."""
 
     matcher: Matcher
     kept: u32

@@ -14,6 +14,7 @@ from tokmill.engine.native.models.pairs import (
     EMPTY_SLOT,
     Pairs,
     find_merge,
+    open_ranks,
     pair_key,
     pair_slot,
     pilot_of,
@@ -49,9 +50,7 @@ class PairTable:
     def __init__(self, tables: dict, count: int) -> None:
         self.tables, self.is_byte_level = tables, tables["byte_level"]
         self.units = c.cast(c.pointer[TrieNode], address_of(tables["units"]))
-        if "ranks" in tables:
-            self.pairs.ranks = c.cast(c.pointer[u32], address_of(tables["ranks"])) + 1
-            self.pairs.products = c.cast(c.pointer[u32], address_of(tables["products"]))
+        open_ranks(c.address(self.pairs), tables)
         self.row.pairs, self.row.tokens = c.address(self.pairs), c.address(self.unrestricted)
         self.clear((2 * count + 8).bit_length())
 

@@ -21,7 +21,7 @@ from tokmill.engine.native.models.lanes import (
 )
 from tokmill.engine.native.models.merging import merge_symbols
 from tokmill.engine.native.models.model import Model, Tokens, add_run, is_usable, put_token
-from tokmill.engine.native.models.pairs import Pairs
+from tokmill.engine.native.models.pairs import Pairs, open_ranks
 from tokmill.engine.native.pieces import NONE, Piece, Scratch
 from tokmill.engine.native.trie import TrieNode, trie_longest, trie_value, trie_walk
 from tokmill.engine.native.utf8 import read_point, width
@@ -61,9 +61,7 @@ class BpeModel(Model):
         Model.__init__(self, tables)
         self.pairs.slots, self.pairs.shift = c.cast(c.pointer[u64], address_of(tables["pairs"])), tables["shift"]
         self.pairs.pilots = c.cast(c.pointer[u16], address_of(tables["pilots"]))
-        if "ranks" in tables:
-            self.pairs.ranks = c.cast(c.pointer[u32], address_of(tables["ranks"])) + 1
-            self.pairs.products = c.cast(c.pointer[u32], address_of(tables["products"]))
+        open_ranks(c.address(self.pairs), tables)
         self.joins.whole, self.joins.shift = c.cast(c.p_uchar, optional_address(tables, "joins")), tables["join_shift"]
         self.joins.loose = c.cast(c.p_uchar, address_of(tables["loose_joins"]))
         self.units = c.cast(c.pointer[TrieNode], address_of(tables["units"]))

@@ -5,7 +5,7 @@ from cython.cimports.libc.stdint import uint16_t as u16
 from cython.cimports.libc.stdint import uint32_t as u32
 from cython.cimports.libc.stdint import uint64_t as u64
 
-from tokmill.engine.native.memory import MIX, MIX2
+from tokmill.engine.native.memory import MIX, MIX2, address_of
 from tokmill.engine.native.pieces import NONE
 
 EMPTY_SLOT = c.declare(c.const[u64], 0xFFFFFFFFFFFFFFFF)
@@ -14,6 +14,14 @@ EMPTY_SLOT = c.declare(c.const[u64], 0xFFFFFFFFFFFFFFFF)
 # that all its pairs fall into free slots. `ranks` and `products` have an item for each merge; the lowest rank goes
 # first. Both are NULL where each merge's number is its rank and its product too.
 Pairs = c.struct(slots=c.pointer[u64], pilots=c.pointer[u16], shift=u32, ranks=c.pointer[u32], products=c.pointer[u32])
+
+
+@c.cfunc
+def open_ranks(pairs: c.pointer[Pairs], tables: dict) -> c.int:
+    if "ranks" in tables:
+        pairs.ranks = c.cast(c.pointer[u32], address_of(tables["ranks"])) + 1
+        pairs.products = c.cast(c.pointer[u32], address_of(tables["products"]))
+    return 0
 
 
 @c.cfunc

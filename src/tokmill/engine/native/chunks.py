@@ -9,9 +9,9 @@ from cython.cimports.machine import likely, prefetch
 
 from tokmill.engine.native.added import Rules
 from tokmill.engine.native.cutter import find_cuts, long_chunk_end
-from tokmill.engine.native.memo import AS_CHUNK, INLINE, PADDING, TEXT_BITS, Entry, Key, Memo, slot_of
+from tokmill.engine.native.memo import AS_SPANS, INLINE, PADDING, TEXT_BITS, Entry, Key, Memo, slot_of
 from tokmill.engine.native.memory import Buffer, load64
-from tokmill.engine.native.pieces import TAIL
+from tokmill.engine.native.pieces import HEAD, TAIL
 from tokmill.engine.native.pipeline import Worker
 from tokmill.engine.native.rounds import (
     HITS_IN_A_ROUND,
@@ -59,9 +59,9 @@ def try_harder(
     """Tries the second slot, which shares the cache line, and a small record. Returns the end of the hits."""
     entry: c.pointer[Entry] = aim.home
     other: c.pointer[Entry] = c.cast(c.pointer[Entry], c.cast(c.size_t, entry) ^ c.sizeof(Entry))
-    if (other.low ^ aim.low) | (other.high ^ aim.high) & (TEXT_BITS | AS_CHUNK) == 0:
+    if (other.low ^ aim.low) | (other.high ^ aim.high) & (TEXT_BITS | now.kind) == 0:
         entry[0], other[0] = other[0], entry[0]
-    if (entry.low ^ aim.low) | (entry.high ^ aim.high) & (TEXT_BITS | AS_CHUNK) == 0:
+    if (entry.low ^ aim.low) | (entry.high ^ aim.high) & (TEXT_BITS | now.kind) == 0:
         if entry.high & INLINE:
             memcpy(out, entry.ids, 16)
             return out + (entry.high >> 61)
@@ -77,11 +77,17 @@ def try_harder(
 @c.nogil
 @c.exceptval(check=False)
 def copy_hit(
-    memo: Memo, now: c.pointer[Round], aim: c.pointer[Aim], text: c.p_uchar, cut: c.pointer[u16], out: c.pointer[u32]
+    flags: u64,
+    memo: Memo,
+    now: c.pointer[Round],
+    aim: c.pointer[Aim],
+    text: c.p_uchar,
+    cut: c.pointer[u16],
+    out: c.pointer[u32],
 ) -> c.pointer[u32]:
     entry: c.pointer[Entry] = aim.home
     count: c.size_t = entry.high >> 61
-    if likely(is_hit(entry, aim, AS_CHUNK | INLINE)):
+    if likely(is_hit(entry, aim, flags)):
         memcpy(out, entry.ids, 16)
         return out + count
     return try_harder(memo, now, aim, text, cut, out)
@@ -95,30 +101,37 @@ def copy_hits(memo: Memo, now: c.pointer[Round], text: c.p_uchar, cuts: c.pointe
     aim: c.pointer[Aim] = aims
     entries: c.pointer[Entry] = memo.entries
     out: c.pointer[u32] = now.hits + now.hit_count
+    flags: u64 = now.kind | INLINE
     last: c.pointer[u16] = cuts + count
     i: c.size_t
     for i in range(min(count, AHEAD)):
         aim_chunk(aim + i, entries, text, cuts + i)
     while cuts + AHEAD < last:
         aim_chunk(aim + AHEAD, entries, text, cuts + AHEAD)
-        out, aim, cuts = copy_hit(memo, now, aim, text, cuts, out), aim + 1, cuts + 1
+        out, aim, cuts = copy_hit(flags, memo, now, aim, text, cuts, out), aim + 1, cuts + 1
     while cuts < last:
-        out, aim, cuts = copy_hit(memo, now, aim, text, cuts, out), aim + 1, cuts + 1
+        out, aim, cuts = copy_hit(flags, memo, now, aim, text, cuts, out), aim + 1, cuts + 1
     now.hit_count = out - now.hits
 
 
 @c.cfunc
 @c.nogil
 def encode_segment(
-    worker: Worker, text: c.p_uchar, size: c.size_t, edges: u32, rules: c.pointer[Rules], out: c.pointer[Buffer]
+    worker: Worker,
+    text: c.p_uchar,
+    size: c.size_t,
+    edges: u32,
+    kind: u64,
+    rules: c.pointer[Rules],
+    out: c.pointer[Buffer],
 ) -> c.int:
     """Appends the ids of a text that holds no added token and has been through the outer stages.
 
     A chunk with an edge that matters has another key, so it passes the hot loop by.
     """
     cuts = c.declare(u16[4128])
-    now: c.pointer[Round] = start_round(worker)
-    edges &= worker.pipeline.edges
+    now: c.pointer[Round] = start_round(worker, kind)
+    edges &= worker.pipeline.edges | (HEAD | TAIL if kind == AS_SPANS else 0)
     while size:
         count: c.size_t = find_cuts(worker.pipeline.cut_rules, text, size, cuts)
         span: c.size_t = cuts[count] if count else long_chunk_end(worker.pipeline.cut_rules, text, size)

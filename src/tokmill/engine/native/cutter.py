@@ -169,7 +169,7 @@ def find_cuts(rules: u8, text: c.p_uchar, size: c.size_t, cuts: c.pointer[u16]) 
     i: c.size_t
     flag_cuts(rules, text, span, flags)
     if span == size and size > 1:
-        flags[size - 2] = is_cut_at(rules, text, size - 1, size)
+        flags[size - 2] &= text[size - 1] != 32 and text[size - 1] != 9  # a rule for these looks past the end
     memset(c.address(flags[span - 1]), 0, 32)
     cuts[0] = 0
     memcpy(offsets, BIT_PLACES, 16)  # zeros; if the compiler knew, it would keep one number and spread it each time

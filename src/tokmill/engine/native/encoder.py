@@ -60,6 +60,7 @@ class Encoder:
     @c.cfunc
     @c.final
     @c.inline
+    @c.exceptval(-1)
     def give_back(self, worker: Worker) -> c.int:
         if self.ready is None:
             self.ready = worker
@@ -98,12 +99,13 @@ class Encoder:
         if not isinstance(text, str):
             raise explaining.not_text(text)
         source[0] = source_of(text)
-        policy: Policy = self.choose(special)
+        policy: Policy = self.default if special is None and self.default is not None else self.choose(special)
         return policy if policy.ranges is None else policy.for_text(source)
 
     @c.cfunc
     @c.final
     @c.inline
+    @c.exceptval(0xFFFFFFFF)
     def marker(self, role: str, wanted: c.bint) -> u32:
         return c.cast(u32, explaining.role_id(self.pipeline.tables, role)) if wanted else NONE
 

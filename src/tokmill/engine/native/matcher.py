@@ -7,7 +7,7 @@ from cython.cimports.libc.stdint import uint16_t as u16
 from cython.cimports.libc.stdint import uint32_t as u32
 from cython.cimports.machine import unlikely
 
-from tokmill.engine.native.memory import Buffer, address_of, extend, reserve
+from tokmill.engine.native.memory import Buffer, address_of, extend, optional_address, reserve
 from tokmill.engine.native.pieces import TAIL, Piece
 from tokmill.engine.native.points import PointMap, number_of, open_point_map
 from tokmill.engine.native.utf8 import read_point, width
@@ -51,6 +51,7 @@ class Matcher:
     first_row: u32  # no stretch is open
     gap_row: u32
     classes: PointMap
+    is_lead: c.p_uchar  # for each byte: whether a match may start with it. NULL if most do.
 
     def __init__(self, tables: dict) -> None:
         self.tables = tables
@@ -58,6 +59,7 @@ class Matcher:
             self.steps = c.cast(c.pointer[Step], address_of(tables["steps"]))
             self.first_row, self.gap_row = tables["first_row"], tables["gap_row"]
             open_point_map(c.address(self.classes), tables["classes"])
+            self.is_lead = c.cast(c.p_uchar, optional_address(tables, "is_lead"))
 
     @c.cfunc
     @c.inline
@@ -98,6 +100,10 @@ class Matcher:
         first: c.pointer[Stretch] = c.cast(c.pointer[Stretch], reserve(stretches, piece.size * c.sizeof(Stretch)))
         search = c.declare(Search)
         search.new, search.row, search.at, search.accepted = first, self.first_row, 0, 0
+        if self.is_lead != c.NULL and not self.is_lead[piece.text[0]]:
+            first.start, first.kind, search.new, search.row = 0, GAP, first + 1, self.gap_row
+            while search.at < piece.size and not self.is_lead[piece.text[search.at]]:
+                search.at += 1
         reads: i64 = 0
         while search.at < piece.size and not self.advance(c.address(search), piece):
             last: c.pointer[Stretch] = search.new - 1

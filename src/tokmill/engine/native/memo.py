@@ -23,7 +23,8 @@ MOST_IDS = c.declare(c.const[u32], 256)
 # The top byte of `Entry.high` is its tag: the number of inline ids in three bits, over these flags.
 AS_CHUNK = c.declare(c.const[u64], 1 << 56)  # the ids are those of the whole pipeline
 AS_RUN = c.declare(c.const[u64], 1 << 57)  # the ids are those of the model alone
-INLINE = c.declare(c.const[u64], 1 << 58)
+AS_SPANS = c.declare(c.const[u64], 1 << 58)  # the ids of the whole pipeline, with their places: see `alignment.py`
+INLINE = c.declare(c.const[u64], 1 << 59)
 TEXT_BITS = c.declare(c.const[u64], (1 << 56) - 1)
 TAG_BITS = c.declare(c.const[u64], 0xFF00000000000000)
 LONG_KEY = c.declare(c.const[u64], 0xFE << 48)  # never a byte of UTF-8, nor padding
@@ -32,8 +33,8 @@ LONG_KEY = c.declare(c.const[u64], 0xFE << 48)  # never a byte of UTF-8, nor pad
 # Without INLINE, `ids` holds a record's position (two items) and the number of its ids. A record is ids, then text.
 Key = c.struct(low=u64, high=u64)
 Entry = c.struct(low=u64, high=u64, ids=u32[4])
-# A text whose ids are wanted. `ids` is NULL until they are known. `kind` is AS_CHUNK, AS_RUN, both, or 0 for a text
-# that must not be remembered. Ids may be read in whole vectors, past their count.
+# A text whose ids are wanted. `ids` is NULL until they are known. `kind` has the flags that they
+# answer to, or is 0 for a text that must not be remembered. Ids may be read in whole vectors, past their count.
 Run = c.struct(
     text=c.p_uchar,
     ids=c.pointer[u32],
@@ -231,6 +232,7 @@ class Memo:
         """A newcomer takes the first slot only if that is free, so that a rare word never displaces a common one."""
         entry: c.pointer[Entry] = self.entries + run.slot
         is_own: c.bint = (entry.low ^ run.low) | (entry.high ^ run.high) << 8 == 0
+        is_own &= (entry.high ^ run.kind) & AS_SPANS == 0
         entry = self.entries + (run.slot ^ ((entry.high != 0) & (is_own ^ 1)))
         if run.count <= 4 and not has_long_key(run):
             entry.low, entry.high = run.low, run.high | run.kind | INLINE | c.cast(u64, run.count) << 61

@@ -136,6 +136,11 @@ def address_of(table: object) -> c.p_void:
 
 
 @c.cfunc
+def optional_address(tables: dict, name: str) -> c.p_void:
+    return address_of(tables[name]) if name in tables else c.NULL
+
+
+@c.cfunc
 @c.inline
 @c.nogil
 @c.exceptval(check=False)

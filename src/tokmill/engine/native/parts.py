@@ -7,6 +7,7 @@ from cython.cimports.libc.stdint import uint32_t as u32
 from tokmill.engine.native.added import Rules
 from tokmill.engine.native.chunks import encode_segment
 from tokmill.engine.native.cutter import is_cut
+from tokmill.engine.native.memo import AS_CHUNK
 from tokmill.engine.native.memory import Buffer, extend
 from tokmill.engine.native.pieces import HEAD, MAX_PIECE, NONE, TAIL, Piece, check_piece_size, new_piece
 from tokmill.engine.native.pipeline import FIRST, Flow, Pipeline, Worker, piece_count, pieces_in, restart, track_origins
@@ -130,5 +131,5 @@ def encode_part(
             c.cast(c.pointer[u32], extend(out, 4))[0] = piece.token
         else:
             first: u32 = FIRST if start == 0 and piece.text == worker.desk.text.data else 0
-            encode_segment(worker, piece.text, piece.size, piece.edges | first, rules, out)
+            encode_segment(worker, piece.text, piece.size, piece.edges | first, AS_CHUNK, rules, out)
     return 0

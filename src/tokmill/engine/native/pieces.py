@@ -21,8 +21,9 @@ Origin = c.struct(start=u32, end=u32)
 # piece is: stages pass such a piece on as it is. `segment` is where the text between two added tokens began.
 Piece = c.struct(text=c.p_uchar, origin=c.pointer[Origin], size=u32, owner=u32, token=u32, segment=u32, edges=u32)
 # One thread's scratch: the arena holds rewritten text until its block is done, and a stage may use `spare` as it likes.
-# `rules` are those of the call under way, for the stages that find added tokens.
-Scratch = c.struct(arena=Arena, spare=Buffer[3], rules=c.p_void)
+# `rules` are those of the call under way, for the stages that find added tokens. `has_drifted` is set by a stage whose
+# origins, like the reference's, fall behind for all the rest of a text.
+Scratch = c.struct(arena=Arena, spare=Buffer[3], rules=c.p_void, has_drifted=c.bint)
 
 
 @c.cfunc

@@ -6,8 +6,8 @@ from cython.cimports.libc.stdint import uint32_t as u32
 
 from tokmill.engine.native.added import Finder, Rules
 from tokmill.engine.native.memo import Entry, Memo
-from tokmill.engine.native.memory import Buffer, address_of, allocate, clear_arena, extend, release
-from tokmill.engine.native.models.bpe import BpeModel, optional_address
+from tokmill.engine.native.memory import Buffer, address_of, allocate, clear_arena, extend, optional_address, release
+from tokmill.engine.native.models.bpe import BpeModel
 from tokmill.engine.native.models.model import Model
 from tokmill.engine.native.models.unigram import UnigramModel
 from tokmill.engine.native.models.words import WordModel, WordPieceModel
@@ -171,6 +171,7 @@ Desk = c.struct(
     runs=Buffer,
     found=Buffer,
     spans=Buffer,
+    chunk_spans=Buffer,
 )
 
 
@@ -228,4 +229,5 @@ class Worker:
         trim(c.address(self.desk.runs), most)
         trim(c.address(self.desk.found), most)
         trim(c.address(self.desk.spans), most)
+        trim(c.address(self.desk.chunk_spans), most)
         trim(c.address(self.desk.round), most)

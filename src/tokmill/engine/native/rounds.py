@@ -3,10 +3,12 @@
 import cython as c
 from cython.cimports.libc.stdint import uint16_t as u16
 from cython.cimports.libc.stdint import uint32_t as u32
+from cython.cimports.libc.stdint import uint64_t as u64
 
 from tokmill.engine.native.added import Rules
+from tokmill.engine.native.alignment import align_exactly
 from tokmill.engine.native.exact import encode_exactly
-from tokmill.engine.native.memo import AS_CHUNK, Memo, Run, has_long_key, is_same_text
+from tokmill.engine.native.memo import AS_SPANS, Memo, Run, has_long_key, is_same_text
 from tokmill.engine.native.memory import Buffer, copy_ids, extend, reserve
 from tokmill.engine.native.pieces import Piece, set_piece
 from tokmill.engine.native.pipeline import FIRST, Flow, Worker, restart, track_origins
@@ -20,7 +22,9 @@ MOST_HOT_IDS = c.declare(c.const[u32], 16)  # of one chunk
 Miss = c.struct(hits=u32, chunk=u32)
 # `hits` are the ids that the hot loop found. `chunks` has each text that it missed once, with its edges for `owner`.
 # `doubts` numbers those with a long key, which the memo may yet have. `seen` holds hints, none of which is trusted.
+# `kind` is AS_CHUNK or AS_SPANS.
 Round = c.struct(
+    kind=u64,
     hit_count=c.size_t,
     miss_count=c.size_t,
     chunk_count=c.size_t,
@@ -37,9 +41,10 @@ Round = c.struct(
 @c.cfunc
 @c.inline
 @c.nogil
-def start_round(worker: Worker) -> c.pointer[Round]:
+def start_round(worker: Worker, kind: u64) -> c.pointer[Round]:
     now: c.pointer[Round] = c.cast(c.pointer[Round], reserve(c.address(worker.desk.round), c.sizeof(Round)))
     now.hit_count = now.miss_count = now.chunk_count = now.doubt_count = 0
+    now.kind = kind
     return now
 
 
@@ -51,7 +56,7 @@ def add_miss(memo: Memo, now: c.pointer[Round], text: c.p_uchar, size: u32, edge
     """A new word tends to come again at once, and is then resolved only once."""
     count: c.size_t = now.chunk_count
     chunk: c.pointer[Run] = now.chunks + count
-    chunk.text, chunk.size, chunk.owner, chunk.ids, chunk.count, chunk.kind = text, size, edges, c.NULL, 0, AS_CHUNK
+    chunk.text, chunk.size, chunk.owner, chunk.ids, chunk.count, chunk.kind = text, size, edges, c.NULL, 0, now.kind
     memo.aim(chunk, edges)
     number: c.size_t = min(now.seen[chunk.slot & 1023], count)
     twin: c.pointer[Run] = now.chunks + number
@@ -90,9 +95,9 @@ def resolve_chunks(worker: Worker, now: c.pointer[Round], rules: c.pointer[Rules
         chunk: c.pointer[Run] = chunks + now.fresh[i]
         chunk.count = 0
         set_piece(pieces + i, chunk.text, chunk.size, now.fresh[i], chunk.owner)
-        if chunk.owner & FIRST:
+        if chunk.owner & FIRST or now.kind == AS_SPANS:
             track_origins(pieces + i, c.address(flow.scratch))
-    found: c.pointer[u32] = encode_exactly(worker, chunks, rules)
+    found: c.pointer[u32] = (align_exactly if now.kind == AS_SPANS else encode_exactly)(worker, chunks, rules)
     for i in range(count):
         chunk = chunks + now.fresh[i]
         chunk.ids, found = found, found + chunk.count

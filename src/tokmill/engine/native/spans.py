@@ -2,58 +2,19 @@
 
 import cython as c
 from cython.cimports.libc.stdint import uint32_t as u32
-from cython.cimports.machine import untrack
+from cython.cimports.machine import prefetch, untrack
 
-from tokmill.engine.native.added import Refusal, Rules, refuse_token
-from tokmill.engine.native.exact import holds_any
-from tokmill.engine.native.lists import shared_int
-from tokmill.engine.native.memory import Buffer, extend, reserve
-from tokmill.engine.native.models.model import Tokens
+from tokmill.engine.native.added import Refusal, Rules
+from tokmill.engine.native.alignment import Span, add_span, align_piece, follow_moves
+from tokmill.engine.native.chunks import encode_segment
+from tokmill.engine.native.lists import INTS, shared_int
+from tokmill.engine.native.memo import AS_SPANS
+from tokmill.engine.native.memory import Buffer
 from tokmill.engine.native.parts import encode_part, open_part
 from tokmill.engine.native.pieces import NONE, Piece
-from tokmill.engine.native.pipeline import Flow, Worker, piece_count, pieces_in
+from tokmill.engine.native.pipeline import FIRST, Flow, Worker, piece_count, pieces_in
 from tokmill.engine.native.text import UTF8, Source, index_bytes
 from tokmill.engine.native.utf8 import is_continuation
-
-# `start` and `end` count the bytes of a part. `word` numbers the pieces that the model gets.
-Span = c.struct(id=u32, start=u32, end=u32, word=u32)
-
-
-@c.cfunc
-@c.inline
-@c.nogil
-def add_span(out: c.pointer[Buffer], id: u32, start: u32, end: u32, word: u32) -> c.int:
-    span: c.pointer[Span] = c.cast(c.pointer[Span], extend(out, c.sizeof(Span)))
-    span.id, span.start, span.end, span.word = id, start, max(start, end), word
-    return 0
-
-
-@c.cfunc
-@c.nogil
-def align_piece(
-    worker: Worker, piece: c.pointer[Piece], word: u32, rules: c.pointer[Rules], out: c.pointer[Buffer]
-) -> c.int:
-    if piece.token != NONE:
-        return add_span(out, piece.token, piece.origin[0].start, piece.origin[piece.size - 1].end, word)
-    room: c.size_t = worker.pipeline.model.growth * piece.size
-    worker.desk.found.size = 0
-    tokens = c.declare(Tokens)
-    tokens.ids = c.cast(c.pointer[u32], reserve(c.address(worker.desk.found), 8 * room))
-    tokens.ends, tokens.banned, tokens.count = tokens.ids + room, c.NULL, 0
-    worker.pipeline.model.encode(piece.text, piece.size, c.address(tokens), c.address(worker.desk.outer.scratch))
-    if rules.banned != c.NULL and holds_any(tokens.ids, tokens.count, rules.banned):
-        tokens.banned, tokens.count = rules.banned, 0
-        worker.pipeline.model.encode(piece.text, piece.size, c.address(tokens), c.address(worker.desk.outer.scratch))
-    start: u32 = 0
-    i: u32
-    for i in range(tokens.count):
-        end: u32 = tokens.ends[i]
-        start = min(start, end - 1)  # the bytes of one character may share an end
-        if tokens.ids[i] == NONE:
-            refuse_token(NONE, piece.origin + start, end - start)
-        add_span(out, tokens.ids[i], piece.origin[start].start, piece.origin[end - 1].end, word)
-        start = end
-    return 0
 
 
 @c.cfunc
@@ -104,6 +65,36 @@ def tile_part(
 
 
 @c.cfunc
+@c.nogil
+def recall_part(
+    worker: Worker,
+    source: c.pointer[Source],
+    start: c.size_t,
+    end: c.size_t,
+    rules: c.pointer[Rules],
+    out: c.pointer[Buffer],
+) -> c.int:
+    """The hot path, with each chunk's places in the memo. Returns whether it could serve: chunks must be raw text."""
+    if worker.pipeline.outer or worker.pipeline.edges & FIRST or not worker.pipeline.cut_rules:
+        return False
+    flow: c.pointer[Flow] = c.address(worker.desk.outer)
+    moves: c.pointer[Buffer] = c.address(worker.desk.ids)
+    i: c.size_t
+    open_part(worker, source, start, end, False, rules)
+    worker.desk.inner.scratch.has_drifted = False
+    for i in range(piece_count(flow)):
+        piece: c.pointer[Piece] = pieces_in(flow) + i
+        at: u32 = piece.text - worker.desk.text.data
+        if piece.token != NONE:
+            add_span(out, piece.token, at, at + piece.size, 0)
+        else:
+            moves.size = 0
+            encode_segment(worker, piece.text, piece.size, piece.edges, AS_SPANS, rules, moves)
+            follow_moves(moves, at, out)
+    return not worker.desk.inner.scratch.has_drifted
+
+
+@c.cfunc
 def add_spans(
     worker: Worker,
     source: c.pointer[Source],
@@ -115,19 +106,20 @@ def add_spans(
 ) -> c.int:
     """Appends the tuples of a part to `result`, if there is one. A refusal comes with indices into the whole text."""
     out: c.pointer[Buffer] = c.address(worker.desk.spans)
-    is_tiled: c.bint = False
+    is_done: c.bint = False
     refusal = None
     try:
         with c.nogil:
             out.size = 0
-            is_tiled = (
-                worker.pipeline.lengths != c.NULL and not words and tile_part(worker, source, start, end, rules, out)
-            )
+            if not words and worker.pipeline.lengths != c.NULL:
+                is_done = tile_part(worker, source, start, end, rules, out)
+            elif not words:
+                is_done = recall_part(worker, source, start, end, rules, out)
     except Refusal:
         pass
     try:
         with c.nogil:
-            if not is_tiled:
+            if not is_done:
                 out.size = 0
                 align_part(worker, source, start, end, rules, out)
     except Refusal as error:
@@ -151,6 +143,7 @@ def add_tuples(
     end: object = 0
     i: c.size_t
     for i in range(count):
+        prefetch(INTS[spans[min(i + 8, count - 1)].id])
         first: c.size_t = offset + (spans[i].start if index == c.NULL else index[spans[i].start])
         start: object = end if first == last else first
         last = offset + (spans[i].end if index == c.NULL else index[spans[i].end])

@@ -9,7 +9,7 @@ from cython.cimports.libc.stdint import uint8_t as u8
 from cython.cimports.libc.stdint import uint32_t as u32
 from cython.cimports.libc.stdint import uint64_t as u64
 from cython.cimports.libc.string import memcpy
-from cython.cimports.machine import is_ascii_string, lowest_bit, unlikely
+from cython.cimports.machine import is_ascii_string, lowest_bit, prefetch, unlikely
 
 from tokmill.engine.native.memory import Buffer, load64, reserve
 from tokmill.engine.native.utf8 import write_point
@@ -124,6 +124,7 @@ def write_mixed(units: c.pointer[Unit], out: c.p_uchar) -> c.p_uchar:
 @c.exceptval(check=False)
 def write_units(units: c.pointer[Unit], end: c.pointer[Unit], out: c.p_uchar) -> c.p_uchar:
     while end - units > 32:
+        prefetch(units + 1024)
         copied: c.size_t = copy_ascii(units, out)
         units, out = units + copied, out + copied
         if copied < 4 and end - units > 32:

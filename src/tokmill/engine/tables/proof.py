@@ -27,7 +27,7 @@ MAX_STEPS = 32  # the search is quadratic in them; a longer pipeline runs uncut
 
 _SPLITTERS = (Match, parts.FixedLength, parts.UnicodeScripts)
 _PARTED = Context((), (), ())  # no piece spans the cut, so later steps see the same pieces either way
-_LEADS = (
+LEADS = (  # the characters that start with each byte
     {byte: (byte, byte) for byte in range(0x80)}
     | {0xC0 + high: (high << 6, high << 6 | 0x3F) for high in range(2, 32)}
     | {0xE0 + high: (max(high << 12, 0x800), high << 12 | 0xFFF) for high in range(16)}
@@ -85,7 +85,7 @@ def _context(before: frozenset[int], here: frozenset[int], after: frozenset[int]
 
 
 def _starting_with(leads: frozenset[int]) -> Ranges:
-    return union(_LEADS[byte] for byte in leads if byte in _LEADS)
+    return union(LEADS[byte] for byte in leads if byte in LEADS)
 
 
 def _follow(steps: list[Step], start: Context) -> Context | None:

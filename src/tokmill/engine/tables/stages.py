@@ -8,6 +8,8 @@ from tokmill import spec as parts
 from tokmill.engine.tables.normalizers import build_normalizer
 from tokmill.engine.tables.packing import point_map, words
 from tokmill.engine.tables.plan import FindAdded, Match, Prefix, Step
+from tokmill.engine.tables.proof import LEADS
+from tokmill.engine.tables.proof_matches import starts_no_match
 from tokmill.errors import LoadError
 from tokmill.pattern import Automaton, compile_pattern, find_matches
 from tokmill.pattern.automaton import START
@@ -38,9 +40,17 @@ def _steps(automaton: Automaton) -> dict[str, Any]:
     return {"steps": words(chain.from_iterable(steps)), "first_row": first_row, "gap_row": gap_row}
 
 
+def _leads(automaton: Automaton) -> dict[str, Any]:
+    """A pattern that matches no small letter, such as one for digits, can pass over most text byte by byte."""
+    is_lead = bytes(byte in LEADS and not starts_no_match(automaton, (LEADS[byte],)) for byte in range(256))
+    return {} if is_lead[ord("e")] else {"is_lead": is_lead}
+
+
 def _matcher(pattern: Pattern, automaton: Automaton | None) -> dict[str, Any]:
     tables: dict[str, Any] = {"source": pattern.source, "dialect": pattern.dialect}
-    return tables | _steps(automaton) | {"classes": point_map(automaton.classes)} if automaton else tables
+    if automaton is not None:
+        tables |= _steps(automaton) | _leads(automaton) | {"classes": point_map(automaton.classes)}
+    return tables
 
 
 def find_bytes(matcher: dict[str, Any], data: bytes) -> Iterator[tuple[int, int]]:

@@ -6,7 +6,7 @@ from cython.cimports.libc.stdint import uint32_t as u32
 from cython.cimports.libc.stdint import uint64_t as u64
 
 from tokmill.engine.native.memo import Run
-from tokmill.engine.native.memory import Buffer, address_of, allocate, reserve
+from tokmill.engine.native.memory import Buffer, address_of, allocate, optional_address, reserve
 from tokmill.engine.native.models.joins import Joins, has_bit, loose_bit, whole_bit
 from tokmill.engine.native.models.lanes import (
     LANE_COUNT,
@@ -32,8 +32,12 @@ Affix = c.struct(text=c.p_uchar, size=u32)
 
 
 @c.cfunc
-def optional_address(tables: dict, name: str) -> c.p_void:
-    return address_of(tables[name]) if name in tables else c.NULL
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
+def is_spelled_word(text: c.p_uchar, size: u32) -> c.bint:
+    """A word in an alphabet, whose letters take one or two bytes, has too few gaps to repay the search for them."""
+    return size < 48 and (text[size - 1] < 0x80 or size < 2 or text[size - 2] >= 0xC0)
 
 
 @c.final
@@ -241,7 +245,7 @@ class BpeModel(Model):
         for i in range(count):
             start: c.p_uchar = pieces[i].text
             stop: c.p_uchar = start + pieces[i].size
-            if self.joins.whole == c.NULL or ((stop - 1)[0] < 0x80 and pieces[i].size < 32):
+            if self.joins.whole == c.NULL or is_spelled_word(start, pieces[i].size):
                 add_run(runs, start, pieces[i].size, pieces[i].owner)
                 continue
             scratch.spare[0].size = 0

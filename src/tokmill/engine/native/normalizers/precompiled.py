@@ -39,6 +39,8 @@ def align_removal(draft: c.pointer[Draft], removed: u32) -> c.int:
         align_character(draft, size, removed)
     elif draft.text.size != 0 or not draft.piece.edges & HEAD:
         pass_old_characters(draft, removed)
+    else:
+        draft.scratch.has_drifted = True
     return 0
 
 

@@ -8,7 +8,7 @@ import cython as c
 from cython.cimports.libc.stdint import uint32_t as u32
 from cython.cimports.libc.string import memcpy
 
-from tokmill.engine.native.memory import Arena, Buffer, allocate, extend, reserve
+from tokmill.engine.native.memory import Buffer, allocate, extend, reserve
 from tokmill.engine.native.pieces import Origin, Piece, Scratch, Stage, add_piece, check_piece_size
 from tokmill.engine.native.utf8 import width
 
@@ -21,7 +21,7 @@ Draft = c.struct(
     took=u32,
     text=c.pointer[Buffer],
     origins=c.pointer[Buffer],
-    arena=c.pointer[Arena],
+    scratch=c.pointer[Scratch],
     work=c.pointer[Buffer],
 )
 
@@ -41,7 +41,7 @@ class Rewriter(Stage):
     def run_one(self, piece: c.pointer[Piece], out: c.pointer[Buffer], scratch: c.pointer[Scratch]) -> c.int:
         draft = c.declare(Draft)
         draft.text, draft.origins, draft.work = scratch.spare, scratch.spare + 1, scratch.spare + 2
-        draft.arena = c.address(scratch.arena)
+        draft.scratch = scratch
         piece = add_piece(out, piece)
         self.rewrite(piece, c.address(draft))
         if piece.size == 0:
@@ -170,10 +170,10 @@ def publish_draft(draft: c.pointer[Draft]) -> c.int:
     piece.size = draft.text.size
     if piece.size == 0:
         return 0
-    piece.text = c.cast(c.p_uchar, allocate(draft.arena, piece.size))
+    piece.text = c.cast(c.p_uchar, allocate(c.address(draft.scratch.arena), piece.size))
     copy_short(piece.text, draft.text.data, piece.size)
     if piece.origin != c.NULL:
-        piece.origin = c.cast(c.pointer[Origin], allocate(draft.arena, draft.origins.size))
+        piece.origin = c.cast(c.pointer[Origin], allocate(c.address(draft.scratch.arena), draft.origins.size))
         memcpy(piece.origin, draft.origins.data, draft.origins.size)
     return 0
 

@@ -125,6 +125,19 @@ class TestText:
         with pytest.raises(CorpusError, match=f"--encoding {encoding}"):
             read(write(tmp_path / name, '{"text": "café au lait"}'.encode(encoding)))
 
+    @pytest.mark.parametrize(
+        ("real", "named"), [("utf-8", "latin-1"), ("utf-16-le", "cp1252"), ("utf-16-le", "utf-16-be")]
+    )
+    def test_a_mark_that_contradicts_the_named_encoding_is_refused(self, tmp_path, real, named):
+        path = write(tmp_path / "a.txt", "\ufeffcafé".encode(real))
+        with pytest.raises(CorpusError, match=f"Pass --encoding {real.removesuffix('-le')}"):
+            read(path, encoding=named)
+        assert read(path, encoding=real) == ["café"]
+
+    def test_a_column_of_a_csv_file_is_not_silently_the_whole_file(self, tmp_path):
+        with pytest.raises(CorpusError, match="Save it as JSON Lines"):
+            read(write(tmp_path / "a.CSV", b"id,body\n1,a\n"), field="body")
+
     @pytest.mark.usefixtures("small_blocks")
     @pytest.mark.parametrize("separator", [None, "\n", "\n\n"])
     def test_invalid_text_is_found_by_its_line(self, tmp_path, separator):

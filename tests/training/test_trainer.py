@@ -96,6 +96,12 @@ def test_a_text_that_cannot_fill_the_size_says_so(model, specials):
     assert list(tok.specials) == specials
 
 
+def test_a_word_that_spells_a_special_token_once_lowered_is_unknown():
+    tok = tokmill.train(texts=["a <END>"], model="word", lowercase=True, special_tokens=["<end>", "<unk>"])
+    assert list(tok.vocab) == ["a", "<end>", "<unk>"]
+    assert tok.encode("<END>") == [tok.unk_id]
+
+
 def test_wordpiece_has_the_frame_of_bert():
     tok = tokmill.train(texts=["a b"], model="wordpiece")
     inputs = tok.model_inputs(["a"], ["b é"])
@@ -124,6 +130,7 @@ def test_progress_is_reported_for_each_stage(tmp_path):
         ({"vocab_size": 2**31}, "over the limit"),
         ({"vocab_size": 300.0}, "vocab_size must be an int"),
         ({"min_count": 0}, "min_count is 0"),
+        *(({"min_count": 9, "model": model}, "Nothing is seen 9 times") for model in ("word", "wordpiece", "unigram")),
         ({"threads": 0}, "threads"),
         ({"model": "BPE"}, "model is 'BPE'"),
         ({"special_tokens": ["<x>", "<x>"]}, "'<x>' is given twice"),

@@ -132,12 +132,13 @@ def bad_piece(problem: str, lines: int = 0, continued: bool = False) -> Piece:
     return Piece(lambda: block_of([], lines, [BadRecord(1, problem)])._replace(continued=continued), 0, 0)
 
 
-def is_utf8(encoding: str | None) -> bool:
-    return encoding is None or codecs.lookup(encoding).name.startswith("utf-8")
+def codec_name(encoding: str | None) -> str:
+    """One spelling for each encoding."""
+    return codecs.lookup(encoding or "utf-8").name.removesuffix("-sig")
 
 
 def not_text(reading: Reading) -> str:
-    if not is_utf8(reading.encoding):
+    if codec_name(reading.encoding) != "utf-8":
         return f"it is not valid {reading.encoding}. Name the file's real encoding with --encoding"
     return "it is not valid UTF-8. If the file is Latin-1 or Windows text, pass --encoding latin-1 or --encoding cp1252"
 

@@ -1,13 +1,12 @@
 """`tokmill.pack`: checks the request, and chooses how to carry it out."""
 
-import codecs
 import errno
 import os
 from collections.abc import Callable
 from typing import NamedTuple
 
 from tokmill.arguments import whole_number
-from tokmill.corpus.blocks import Reading, is_utf8
+from tokmill.corpus.blocks import Reading, codec_name
 from tokmill.corpus.folder import Folder, finished_manifest
 from tokmill.corpus.identity import check_unchanged, describe_inputs, tokenizer_hash
 from tokmill.corpus.inputs import Input, Sources, inputs_by_real_path
@@ -93,7 +92,7 @@ def pack(
         shuffle=shuffle,
         field=field,
         separator=separator,
-        encoding="utf-8" if is_utf8(encoding) else codecs.lookup(encoding or "").name,
+        encoding=codec_name(encoding),
         inputs=describe_inputs(files, reading),
     )
     if not os.path.isdir(os.path.join(path, WORK_FOLDER)) and (manifest := finished_manifest(path, recipe)):

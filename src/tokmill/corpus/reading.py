@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from tokmill.corpus import blocks
-from tokmill.corpus.blocks import Block, Cut, Piece, Reading, Span, is_utf8
+from tokmill.corpus.blocks import Block, Cut, Piece, Reading, Span, codec_name
 from tokmill.corpus.inputs import Input, Sources, find_inputs
 from tokmill.corpus.jsonl import jsonl_pieces, whole_lines
 from tokmill.corpus.streams import HEAD_BYTES, Stream, is_archive
@@ -49,8 +49,8 @@ def read_blocks(
 
 def is_divisible(source: Input, reading: Reading) -> bool:
     """Whether a span of the file can be read without what comes before it."""
-    kind = reading.kind_of(source)
-    if source.size is None or source.is_compressed or kind not in ("jsonl", "parquet") or not is_utf8(reading.encoding):
+    kind, is_utf8 = reading.kind_of(source), codec_name(reading.encoding) == "utf-8"
+    if source.size is None or source.is_compressed or kind not in ("jsonl", "parquet") or not is_utf8:
         return False
     with source.open() as file:
         return not is_archive(file.read(HEAD_BYTES))
@@ -69,6 +69,11 @@ def pieces(span: Span, reading: Reading, cut: Cut | None = None) -> Iterator[Pie
 
         yield from table_pieces(span, kind, reading)
         return
+    if reading.field != DEFAULT.field and not reading.input_format and source.content_suffix in (".csv", ".tsv"):
+        raise CorpusError(
+            f"{source.name} would be read as one text, with all its columns. "
+            "Save it as JSON Lines or Parquet, or pass --input-format text."
+        )
     with source.open() as file:
         within = None if span.stop is None else whole_lines(source, file, span.start, span.stop)
         stream = Stream(source, file, reading.encoding, within)

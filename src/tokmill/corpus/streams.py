@@ -5,22 +5,14 @@ import io
 import sys
 from typing import Any, BinaryIO
 
-from tokmill.corpus.blocks import is_utf8
+from tokmill.corpus.blocks import codec_name
 from tokmill.corpus.inputs import Input
+from tokmill.corpus.signatures import check_start
 from tokmill.errors import CorpusError, LimitError
 
 GZIP = b"\x1f\x8b"
 ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")  # pzstd starts with a skippable frame
 ZSTD_WINDOW_LOG = 31  # `zstd --long=31`, as the Pushshift dumps use
-# Where each has its signature, and what that may be.
-OTHER_CONTENT = {
-    "zip": (0, (b"PK\x03\x04",)),
-    "xz": (0, (b"\xfd7zXZ",)),
-    "bzip2": (0, tuple(b"BZh%d1AY&SY" % level for level in range(1, 10))),
-    "tar": (256, (b"\0ustar",)),
-    "parquet": (0, (b"PAR1\x15",)),
-    "arrow": (0, (b"ARROW1\0\0", b"\xff\xff\xff\xff")),
-}
 MAX_EXPANSION = 1000
 FREE_EXPANSION_BYTES = 1 << 27
 HEAD_BYTES = 4096
@@ -86,9 +78,9 @@ class Stream:
         self._errors: tuple[type[Exception], ...] = ()
         is_packed = within is None and is_archive(self._stored.head)
         self._read_into = self._decompressed().readinto1 if is_packed else self._stored.readinto
-        self._decoder = None
-        if encoding and not is_utf8(encoding):
-            self._decoder = codecs.getincrementaldecoder(encoding)("tokmill.mark")
+        self._encoding, self._decoder = codec_name(encoding), None
+        if self._encoding != "utf-8":
+            self._decoder = codecs.getincrementaldecoder(self._encoding)("tokmill.mark")
         if source.is_compressed and not self._stored.head:
             self._fail("it is empty")
 
@@ -130,45 +122,20 @@ class Stream:
 
     def read_text(self, before: bytes | bytearray, size: int) -> bytearray:
         """As `read_bytes`, in UTF-8 that is still to be validated."""
-        if self._decoder is None:
-            data = self.read_bytes(before, size)
-        else:
+        data = self.read_bytes(b"" if self._decoder else before, size)
+        if self._is_at_start:
+            check_start(self.source, bytes(data[:HEAD_BYTES]), self._encoding)
+        if self._decoder:
             try:
-                text = self._decoder.decode(self.read_bytes(b"", size), self.ended)
+                text = self._decoder.decode(data, self.ended)
             except UnicodeError as error:  # such as UTF-16 with no byte-order mark, which no error handler is told of
                 raise CorpusError(f"Cannot decode {self.source.name}: {error}. Pass another --encoding.") from None
             data = bytearray(before) + text.encode("utf-8", "surrogatepass")
-        if self._is_at_start:
-            self._is_at_start = False
-            if self._decoder is None:
-                _refuse_other_content(self.source, bytes(data[:HEAD_BYTES]))
-            if data.startswith(codecs.BOM_UTF8):
-                del data[: len(codecs.BOM_UTF8)]
+        if self._is_at_start and data.startswith(codecs.BOM_UTF8):
+            del data[: len(codecs.BOM_UTF8)]
+        self._is_at_start = False
         return data
 
     def _fail(self, cause: str) -> None:
         self.ended = True
         self.damage = f"the archive is cut off or damaged ({cause}). Get the file again"
-
-
-def _refuse_other_content(source: Input, head: bytes) -> None:
-    for kind, (offset, signatures) in OTHER_CONTENT.items():
-        if head.startswith(signatures, offset):
-            remedy = f"Pass --input-format {kind}" if kind in ("parquet", "arrow") else "Unpack it, or use gzip or zstd"
-            raise CorpusError(f"{source.name} is a file of type {kind}, not text. {remedy}.")
-    if encoding := _wide_encoding(head):
-        raise CorpusError(f"{source.name} is {encoding.upper()} text, not UTF-8. Pass --encoding {encoding}.")
-
-
-def _wide_encoding(head: bytes) -> str | None:
-    """Without a byte-order mark, English in UTF-16 is valid UTF-8 in which every other byte is NUL."""
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if b"\0" not in head:
-        return None
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if len(head) >= 8 and max(even, odd) > len(head) * 0.4 and min(even, odd) < len(head) * 0.05:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None

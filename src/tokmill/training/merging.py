@@ -38,7 +38,7 @@ def learn_with_byte_fallback(counts: Counts, recipe: Recipe) -> BPE:
 def learn_wordpiece(counts: Counts, recipe: Recipe) -> WordPiece:
     """Every character may start a word. It has a second token if it was also seen inside one."""
     first, later = compiled("merger").count_characters(counts)
-    letters = _frequent(first, later, recipe.min_count)
+    letters = _frequent(first, later, recipe)
     inner = [chr(point) for point in later if chr(point) in letters]
     tokens = [*sorted(letters), *(PREFIX + letter for letter in inner)]
     room = recipe.room(len(tokens), "characters", DROP_RARE)
@@ -53,11 +53,14 @@ def learn_wordpiece(counts: Counts, recipe: Recipe) -> WordPiece:
 def characters(counts: Counts, recipe: Recipe) -> dict[str, int]:
     """How often each is seen, if that is often enough."""
     first, later = compiled("merger").count_characters(counts)
-    return _frequent(first, later, recipe.min_count)
+    return _frequent(first, later, recipe)
 
 
-def _frequent(first: dict[int, int], later: dict[int, int], min_count: int) -> dict[str, int]:
-    return {chr(point): count for point, count in (Counter(first) + Counter(later)).items() if count >= min_count}
+def _frequent(first: dict[int, int], later: dict[int, int], recipe: Recipe) -> dict[str, int]:
+    times = Counter(first) + Counter(later)
+    if recipe.model != "bpe":  # which has bytes, or a base, to fall back on
+        recipe.check_min_count(times.values())
+    return {chr(point): count for point, count in times.items() if count >= recipe.min_count}
 
 
 def merge_characters(counts: Counts, tokens: list[str], size: int, recipe: Recipe) -> list[tuple[str, str]]:

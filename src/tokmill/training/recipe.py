@@ -61,6 +61,10 @@ class Recipe(Struct, frozen=True):
             )
         return size - len(self.specials)
 
+    def check_min_count(self, times: Iterable[int]) -> None:
+        if (most := max(times)) < self.min_count:
+            raise TrainingError(f"Nothing is seen {self.min_count:,} times. Pass min_count={most} or less.")
+
     def no_longer_than(self, most: int, default: int | None = None) -> "Recipe":
         return replace(self, max_length=min(self.max_length or default or most, most))
 

@@ -1,6 +1,6 @@
 """Word and character vocabularies: the sorted set of what the text holds."""
 
-from tokmill.errors import LimitError, TrainingError
+from tokmill.errors import LimitError
 from tokmill.spec import BPE, MAX_IDS, Model, WordLevel
 from tokmill.training.counting import Counts
 from tokmill.training.recipe import Recipe
@@ -8,10 +8,10 @@ from tokmill.training.recipe import Recipe
 
 def learn_whole_pieces(counts: Counts, recipe: Recipe) -> Model:
     """Under a size, the most frequent are kept, and of equally frequent ones those that sort first."""
+    recipe.check_min_count(counts.times)
     pieces = zip(counts.texts(), counts.times, strict=True)
-    times = {piece: count for piece, count in pieces if count >= recipe.min_count}
-    if not times:
-        raise TrainingError(f"Nothing is seen {recipe.min_count:,} times. Pass min_count={max(counts.times)} or less.")
+    # Lowering the case may spell a special token, which is never a word.
+    times = {piece: count for piece, count in pieces if count >= recipe.min_count and piece not in recipe.specials}
     tokens = sorted(times)
     if recipe.size:
         tokens = sorted(sorted(tokens, key=times.__getitem__, reverse=True)[: recipe.room(1, "ordinary token")])

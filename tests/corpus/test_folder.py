@@ -121,6 +121,18 @@ def test_a_run_resumes_with_any_number_of_workers(tmp_path, inputs, tok, out, wo
     assert before.items() <= stamps(out).items()
 
 
+def test_a_table_resumes_only_under_the_pyarrow_that_cut_it_into_pieces(tmp_path, tok, out, monkeypatch):
+    pyarrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    parquet.write_table(pyarrow.table({"text": TEXTS}), path := tmp_path / "a.parquet", row_group_size=30)
+    pack(path, tok, tmp_path / "whole", **OPTIONS | {"shard_tokens": 500})
+    interrupt(path, tok, out, shard_tokens=500)
+    with monkeypatch.context() as patch, pytest.raises(CorpusError, match="with pyarrow"):
+        patch.setattr(pyarrow, "__version__", "another")
+        pack(path, tok, out, **OPTIONS | {"shard_tokens": 500})
+    pack(path, tok, out, **OPTIONS | {"shard_tokens": 500})
+    assert contents(out) == contents(tmp_path / "whole")
+
+
 def test_a_finished_folder_is_left_alone_even_inside_its_input(tmp_path, tok):
     folder = write(tmp_path / "data" / "a.jsonl", TEXTS).parent
     first = pack(folder, tok, folder / "out")

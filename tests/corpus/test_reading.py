@@ -199,6 +199,15 @@ class TestRecords:
         with pytest.raises(CorpusError, match=cause):
             read(write(tmp_path / "a.parquet", table_bytes(TEXTS, ".parquet")), field=field)
 
+    def test_damage_to_any_byte_of_a_parquet_footer_gives_text_or_an_error(self, tmp_path):
+        content, refused = table_bytes(["a", "b"], ".parquet", store_schema=False), 0
+        for at in range(len(content) - 8 - int.from_bytes(content[-8:-4], "little"), len(content)):
+            try:
+                read(write(tmp_path / "a.parquet", content[:at] + b"\0" + content[at + 1 :]))
+            except (CorpusError, LimitError):
+                refused += 1
+        assert refused > 50
+
     @pytest.mark.parametrize("suffix", [".parquet", ".arrow", ".feather"])
     def test_a_cut_off_table_is_refused(self, tmp_path, suffix):
         with pytest.raises(CorpusError, match="cut off"):
@@ -228,7 +237,8 @@ class TestLimits:
         else:
             feather.write_feather(pyarrow.table({"text": column}), tmp_path / name)
         with pytest.raises(LimitError, match="compressed bomb"):
-            next(read_blocks(tmp_path / name))
+            for block in read_blocks(tmp_path / name):
+                assert len(block.data) <= blocks.BLOCK_BYTES
 
     def test_the_lines_after_a_bad_one_are_not_examined(self, tmp_path):
         [source] = find_inputs(write(tmp_path / "a.jsonl", b"x\n" * 1000))

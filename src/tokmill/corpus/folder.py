@@ -10,7 +10,6 @@ import os
 from contextlib import suppress
 from typing import NamedTuple
 
-from tokmill import __version__
 from tokmill.corpus.identity import check_same
 from tokmill.corpus.layouts import SPLITS
 from tokmill.corpus.manifest import (
@@ -23,6 +22,7 @@ from tokmill.corpus.manifest import (
     check_sizes,
     read_manifest,
 )
+from tokmill.corpus.reading import pieces_version
 from tokmill.corpus.tally import Counts
 from tokmill.corpus.writing import Draft, Finished, draft_names
 from tokmill.errors import CorpusError
@@ -59,6 +59,7 @@ class Folder:
     def __init__(self, path: str, recipe: Recipe) -> None:
         self.path, self.recipe = path, recipe
         self.work = os.path.join(path, WORK_FOLDER)
+        self._release = pieces_version((one.path, one.kind) for one in recipe.inputs)  # positions count pieces
         self.entries: list[Entry] = []
         self.shards: dict[str, list[Shard]] = {split: [] for split in SPLITS}
         self._is_new, self._is_started = not os.path.lexists(path), False
@@ -85,7 +86,7 @@ class Folder:
             self._refuse_other_files()
         self._journal.truncate(self._journal.tell() - len(torn))
         if not lines:
-            self._journal.write(as_json((__version__, self.recipe)))
+            self._journal.write(as_json((self._release, self.recipe)))
             self._journal.flush()
         self._is_started = True
         for entry in self.entries:
@@ -140,7 +141,7 @@ class Folder:
 
         try:
             release, recipe = json.loads(lines[0])
-            if release != __version__:
+            if release != self._release:
                 raise CorpusError(f"tokmill {release!r} began {self.path}. Finish it with that release, or delete it.")
             check_same(self.path, msgspec.convert(recipe, Recipe), self.recipe)
             entries = [msgspec.convert(json.loads(line), Entry) for line in lines[1:]]

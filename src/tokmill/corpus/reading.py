@@ -1,7 +1,8 @@
 """Reads documents from text, JSON Lines, Parquet and Arrow files, for `count`, `train` and `pack` alike."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
+from tokmill import __version__
 from tokmill.corpus import blocks
 from tokmill.corpus.blocks import Block, Cut, Piece, Reading, Span, codec_name
 from tokmill.corpus.inputs import Input, Sources, find_inputs
@@ -57,14 +58,11 @@ def is_divisible(source: Input, reading: Reading) -> bool:
 
 
 def pieces(span: Span, reading: Reading, cut: Cut | None = None) -> Iterator[Piece]:
-    """Where a piece ends depends on nothing but the arguments and the file's content."""
+    """Where a piece ends depends on nothing but the arguments, the file's content and `pieces_version`."""
     source = span.source
     kind = reading.kind_of(source)
     if kind in TABLES:
-        from importlib.util import find_spec
-
-        if not find_spec("pyarrow"):
-            raise CorpusError(f"Reading {source.name} needs pyarrow. Install it with: pip install 'tokmill[parquet]'")
+        _pyarrow_version(source.name)  # which explains its absence
         from tokmill.corpus.tables import table_pieces
 
         yield from table_pieces(span, kind, reading)
@@ -84,6 +82,20 @@ def pieces(span: Span, reading: Reading, cut: Cut | None = None) -> Iterator[Pie
             yield from jsonl_pieces(stream, data, reading)
         else:
             yield from text_pieces(stream, data, reading, cut)
+
+
+def pieces_version(inputs: Iterable[tuple[str, str]]) -> str:
+    """The code that decides where the pieces of these inputs end. Each is a name and a kind."""
+    table = next((name for name, kind in inputs if kind in TABLES), None)
+    return __version__ if table is None else f"{__version__} with pyarrow {_pyarrow_version(table)}"
+
+
+def _pyarrow_version(name: str) -> str:
+    try:
+        import pyarrow
+    except ImportError:
+        raise CorpusError(f"Reading {name} needs pyarrow. Install it with: pip install 'tokmill[parquet]'") from None
+    return pyarrow.__version__
 
 
 def place(source: Input, reading: Reading, line: int) -> str:

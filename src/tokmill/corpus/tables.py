@@ -3,8 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import pyarrow
 from pyarrow import ipc
@@ -16,7 +15,7 @@ from tokmill.corpus.inputs import Input
 from tokmill.corpus.streams import Stream, check_expansion
 
 MAX_BATCH_ROWS = 1024
-MAX_REPEATED_ROWS = 1 << 16  # each batch of them has a copy of the dictionary
+FIRST_BATCH_ROWS = 16
 
 
 def table_pieces(span: Span, kind: str, reading: Reading) -> Iterator[Piece]:
@@ -58,36 +57,34 @@ def _seekable(source: Input, file: BinaryIO) -> Iterator[tuple[BinaryIO, int]]:
 
 
 def _parquet(span: Span, file: BinaryIO, size: int, reading: Reading) -> Iterator[Piece]:
-    """Row groups are dealt to spans as if they were all of one size."""
+    """Row groups are dealt to spans as if they were all of one size.
+
+    It never asks for one column's metadata, since pyarrow aborts the process if that is damaged.
+    """
     from pyarrow.parquet import ParquetFile
 
-    source, field = span.source, reading.field
-    opened = partial(ParquetFile, file, buffer_size=blocks.BLOCK_BYTES, pre_buffer=False)
-    table = opened()
+    source, fitting = span.source, FIRST_BATCH_ROWS
+    table = ParquetFile(file, buffer_size=blocks.BLOCK_BYTES, pre_buffer=False)
     column = Column(source, size, table.schema_arrow, reading)
-    place = [one.path for one in table.schema].index(field)
     for number in range(table.num_row_groups):
         if span.stop is not None and not span.start <= number * size // table.num_row_groups < span.stop:
             continue
         group = table.metadata.row_group(number)
-        chunk, unread = group.column(place), group.num_rows
-        check_expansion(source, chunk.total_compressed_size, chunk.total_uncompressed_size)
-        rows = max(1, min(MAX_BATCH_ROWS, unread * blocks.BLOCK_BYTES // max(1, chunk.total_uncompressed_size)))
-        reader = table
-        if _repeats_itself(chunk):
-            reader, rows = opened(metadata=table.metadata, read_dictionary=[field]), MAX_REPEATED_ROWS
+        check_expansion(source, size, group.total_byte_size)
+        unread = group.num_rows
+        most = min(MAX_BATCH_ROWS, _rows_in_block(unread, group.total_byte_size))
         try:
-            for batch in reader.iter_batches(rows, [number], [field], use_threads=False):
-                yield from column.pieces(batch, (source.size or 0) * batch.num_rows // max(1, table.metadata.num_rows))
-                unread -= batch.num_rows
+            for batch in table.iter_batches(min(most, fitting), [number], [reading.field], use_threads=False):
+                yield from column.pieces(batch, (source.size or 0) * len(batch) // max(1, table.metadata.num_rows))
+                # Rows that repeat are stored once, so only those that were read tell how large they are.
+                unread, fitting = unread - len(batch), _rows_in_block(len(batch), batch.get_total_buffer_size())
+                table.reader.set_batch_size(min(most, fitting))
         except Exception as error:
             yield _damaged(error, "Parquet", unread)
 
 
-def _repeats_itself(chunk: Any) -> bool:
-    """With under a byte for each row besides its dictionary, a chunk's size says nothing about that of its text."""
-    start = chunk.dictionary_page_offset
-    return bool(start) and start + chunk.total_compressed_size - chunk.data_page_offset < chunk.num_values
+def _rows_in_block(rows: int, size: int) -> int:
+    return max(1, rows * blocks.BLOCK_BYTES // max(1, size))
 
 
 def _arrow(span: Span, file: BinaryIO, size: int, reading: Reading) -> Iterator[Piece]:

@@ -62,8 +62,10 @@ class Companions:
 
     def __init__(self, files: dict[str, bytes]) -> None:
         def parsed(name: str, kind: Any) -> Any:
-            refuse_other_file(name, data := files.get(name, b"{}"))
-            return settings_of(data, kind, name)
+            if name not in files:
+                return convert({}, kind, name)
+            refuse_other_file(name, files[name])
+            return settings_of(files[name], kind, name)
 
         fields: Json = parsed(NAME, Json)
         is_older = fields.get("added_tokens_decoder") is None

@@ -61,7 +61,8 @@ def _model(spec: Spec, vocab: dict[str, int], ids: dict[bytes, int], size: int, 
         tables = build_word_piece(model, ids)
     else:
         tables = build_word_level(model, ids)
-    guarded = {token.id for token in spec.added} & (set(vocab.values()) if made is None else made) - {tables["unknown"]}
+    guarded = {token.id for token in spec.added} - {tables["unknown"]}
+    guarded.intersection_update(vocab.values() if made is None else made)
     is_guarded = bool(guarded) or (may_lack and tables["unknown"] == NONE)
     marks = bytearray(size + 1 if is_guarded else 0)
     for id in guarded:

@@ -240,6 +240,15 @@ class TestLimits:
             for block in read_blocks(tmp_path / name):
                 assert len(block.data) <= blocks.BLOCK_BYTES
 
+    def test_a_batch_that_claims_more_than_all_memory_is_refused(self, tmp_path):
+        ipc, content = pytest.importorskip("pyarrow.ipc"), table_bytes(TEXTS[:50], ".arrow")
+        size = list(ipc.MessageReader.open_stream(content))[1].body.size
+        path = write(
+            tmp_path / "a.arrow", content.replace(size.to_bytes(8, "little"), (2**60).to_bytes(8, "little"), 1)
+        )
+        with pytest.raises(LimitError, match="does not fit in memory, or is damaged"):
+            read(path, skip_bad=True)
+
     def test_the_lines_after_a_bad_one_are_not_examined(self, tmp_path):
         [source] = find_inputs(write(tmp_path / "a.jsonl", b"x\n" * 1000))
         assert [len(piece.parse().bad) for piece in pieces(Span(source), Reading())] == [1]

@@ -13,6 +13,7 @@ from tokmill.corpus.blocks import Piece, Reading, Span
 from tokmill.corpus.columns import Column
 from tokmill.corpus.inputs import Input
 from tokmill.corpus.streams import Stream, check_expansion
+from tokmill.errors import LimitError
 
 MAX_BATCH_ROWS = 1024
 FIRST_BATCH_ROWS = 16
@@ -25,12 +26,16 @@ def table_pieces(span: Span, kind: str, reading: Reading) -> Iterator[Piece]:
             with _seekable(source, stored) as (file, size):
                 yield from (_parquet if kind == "parquet" else _arrow)(span, file, size, reading)
         except Exception as error:
-            piece = _damaged(error, kind.title())
+            piece = _damaged(source, error, kind.title())
             if span.start == 0:  # the other spans meet the same fault
                 yield piece
 
 
-def _damaged(error: Exception, kind: str, rows: int = 0) -> Piece:
+def _damaged(source: Input, error: Exception, kind: str, rows: int = 0) -> Piece:
+    if isinstance(error, MemoryError):  # it is no bad record, since sound rows must never be skipped
+        raise LimitError(
+            f"A batch of {source.name} does not fit in memory, or is damaged. Write the file again, in smaller batches."
+        ) from error
     is_content = isinstance(error, pyarrow.ArrowException | OSError | EOFError | UnicodeDecodeError)
     if not is_content or getattr(error, "errno", None):
         raise error
@@ -80,7 +85,7 @@ def _parquet(span: Span, file: BinaryIO, size: int, reading: Reading) -> Iterato
                 unread, fitting = unread - len(batch), _rows_in_block(len(batch), batch.get_total_buffer_size())
                 table.reader.set_batch_size(min(most, fitting))
         except Exception as error:
-            yield _damaged(error, "Parquet", unread)
+            yield _damaged(source, error, "Parquet", unread)
 
 
 def _rows_in_block(rows: int, size: int) -> int:

@@ -1,6 +1,6 @@
 """Fuzzes the readers of a packed folder's manifest and index. Each outcome must be ids or a tokmill error.
 
-python tools/fuzz/manifest.py [SECONDS] [SEED]
+python tools/fuzz/manifest.py [SECONDS OF CPU] [SEED]
 """
 
 import json
@@ -62,13 +62,13 @@ def outcome(folder):
 
 
 def main(seconds=600, seed=0):
-    chance, outcomes, end = random.Random(seed), Counter(), time.monotonic() + seconds
+    chance, outcomes, end = random.Random(seed), Counter(), time.process_time() + seconds
     with tempfile.TemporaryDirectory() as scratch:
         folders = [shutil.copytree(FIXTURE / "packed", Path(scratch, "fixture")), *(Path(scratch, f) for f in FORMATS)]
         tok = tokmill.train(files=[FIXTURE / "mill.txt"], model="char")
         for folder in folders[1:]:
             tokmill.pack(FIXTURE / "mill.txt", tok, folder, format=folder.name, separator="\n", shard_tokens=300)
-        while time.monotonic() < end:
+        while time.process_time() < end:
             folder = chance.choice(folders)
             path = folder / "manifest.json" if chance.random() < 0.8 else chance.choice(sorted(folder.iterdir()))
             original, content = path.read_bytes(), mutated(path, chance)

@@ -2,12 +2,11 @@
 
 import cython as c
 from cython.cimports.libc.stdint import uint32_t as u32
-from cython.cimports.libc.stdint import uint64_t as u64
 from cython.cimports.libc.string import memmove
 from cython.cimports.machine import unlikely
 
 from tokmill.engine.native.added import Rules, refuse_token
-from tokmill.engine.native.memo import AS_CHUNK, Run
+from tokmill.engine.native.memo import AS_RUN, Run
 from tokmill.engine.native.memory import Buffer, copy_ids, extend, reserve
 from tokmill.engine.native.models.model import Tokens
 from tokmill.engine.native.pieces import NONE, Piece
@@ -77,9 +76,9 @@ def encode_runs(
     for i in range(count):  # the memo lacks a run that is a whole chunk, and one entry will serve both
         run = unknown[whole_count] = asked[i - whole_count] = runs + i
         chunk: c.pointer[Run] = chunks + run.owner
-        is_whole: u64 = (run.text == chunk.text) & (run.size == chunk.size)
-        chunk.kind |= (chunk.kind & AS_CHUNK) << is_whole  # which is AS_RUN
-        whole_count += is_whole
+        whole_count += (run.text == chunk.text) & (run.size == chunk.size)
+    for i in range(whole_count):
+        chunks[unknown[i].owner].kind |= AS_RUN if chunks[unknown[i].owner].kind else 0
     for i in range(count - whole_count):
         worker.memo.aim(asked[i], 0)
     for i in range(count - whole_count):

@@ -5,9 +5,11 @@ from cython.cimports.libc.stdint import int64_t as i64
 from cython.cimports.libc.stdint import uint8_t as u8
 from cython.cimports.libc.stdint import uint16_t as u16
 from cython.cimports.libc.stdint import uint32_t as u32
+from cython.cimports.libc.stdint import uint64_t as u64
 from cython.cimports.machine import unlikely
 
-from tokmill.engine.native.memory import Buffer, address_of, extend, optional_address, reserve
+from tokmill.engine.native.memo import PADDING
+from tokmill.engine.native.memory import Buffer, address_of, extend, load64, optional_address, reserve
 from tokmill.engine.native.pieces import TAIL, Piece
 from tokmill.engine.native.points import PointMap, number_of, open_point_map
 from tokmill.engine.native.utf8 import read_point, width
@@ -18,6 +20,7 @@ from tokmill.errors import LimitError
 READS_PER_BYTE = c.declare(c.const[i64], 32)
 FREE_READS = c.declare(c.const[i64], 1 << 22)
 
+ONES = c.declare(c.const[u64], 0x0101010101010101)
 GAP = c.declare(c.const[u32], 0)
 MATCH = c.declare(c.const[u32], 1)
 PAST_END = c.declare(c.const[u32], 4)
@@ -51,6 +54,7 @@ class Matcher:
     first_row: u32  # no stretch is open
     gap_row: u32
     classes: PointMap
+    word_starts: c.p_uchar
     is_lead: c.p_uchar  # for each byte: whether a match may start with it. NULL if most do.
 
     def __init__(self, tables: dict) -> None:
@@ -59,7 +63,27 @@ class Matcher:
             self.steps = c.cast(c.pointer[Step], address_of(tables["steps"]))
             self.first_row, self.gap_row = tables["first_row"], tables["gap_row"]
             open_point_map(c.address(self.classes), tables["classes"])
+            self.word_starts = c.cast(c.p_uchar, address_of(tables["word_starts"]))
             self.is_lead = c.cast(c.p_uchar, optional_address(tables, "is_lead"))
+
+    @c.cfunc
+    @c.inline
+    @c.nogil
+    @c.exceptval(check=False)
+    def is_one_word(self, piece: c.pointer[Piece]) -> c.bint:
+        """Most new chunks are two ASCII characters and up to 15 small letters, and known to be one match with no loop.
+
+        `word_starts` marks the two characters for which the automaton says so.
+        """
+        if self.steps == c.NULL or not 2 <= piece.size <= 17 or piece.text[0] | piece.text[1] > 127:
+            return False
+        half: c.size_t
+        wrong: u64 = self.word_starts[piece.text[0] << 7 | piece.text[1]] ^ 1
+        for half in range(2):
+            letters: u64 = load64(piece.text + 2 + 8 * half)
+            is_small: u64 = (letters + 31 * ONES) & ~(letters + 5 * ONES) & ~letters
+            wrong |= ~is_small & ~c.cast(c.pointer[u64], c.address(PADDING[piece.size - 2]))[half] & 128 * ONES
+        return wrong == 0
 
     @c.cfunc
     @c.inline

@@ -3,7 +3,7 @@
 import cython as c
 from cython.cimports.libc.stdint import uint32_t as u32
 
-from tokmill.engine.native.matcher import Matcher, Stretch
+from tokmill.engine.native.matcher import MATCH, Matcher, Stretch
 from tokmill.engine.native.memory import Buffer, reserve
 from tokmill.engine.native.pieces import HEAD, TAIL, Piece, Scratch, Stage, add_slice, set_slice
 from tokmill.engine.native.points import PointMap, number_of, open_point_map
@@ -28,6 +28,8 @@ class MatchSplitter(Stage):
     @c.nogil
     @c.exceptval(-1)
     def run_one(self, piece: c.pointer[Piece], out: c.pointer[Buffer], scratch: c.pointer[Scratch]) -> c.int:
+        if self.kept >> MATCH & 1 and self.matcher.is_one_word(piece):
+            return add_slice(out, piece, 0, piece.size, HEAD | TAIL)
         count: c.size_t = self.matcher.find(piece, scratch.spare)
         stretches: c.pointer[Stretch] = c.cast(c.pointer[Stretch], scratch.spare[0].data)
         new: c.pointer[Piece] = c.cast(c.pointer[Piece], reserve(out, count * c.sizeof(Piece)))

@@ -46,10 +46,23 @@ def _leads(automaton: Automaton) -> dict[str, Any]:
     return {} if is_lead[ord("e")] else {"is_lead": is_lead}
 
 
+def _word_starts(automaton: Automaton, plane: bytes) -> bytes:
+    """For each two ASCII characters: whether they and any small letters that follow are always one match."""
+    steps, letters = automaton.steps, set(plane[97:123])
+    whole = {state for state, row in enumerate(steps) if row[0] & row[1] & 1}
+    while (kept := {state for state in whole if all(steps[state][kind] >> 1 in whole for kind in letters)}) != whole:
+        whole = kept
+    rows = {
+        row: bytes(steps[row][kind] >> 1 in whole for kind in plane[:128]) for row in {step >> 1 for step in steps[1]}
+    }
+    return b"".join(rows[steps[1][kind] >> 1] for kind in plane[:128])
+
+
 def _matcher(pattern: Pattern, automaton: Automaton | None) -> dict[str, Any]:
     tables: dict[str, Any] = {"source": pattern.source, "dialect": pattern.dialect}
     if automaton is not None:
         tables |= _steps(automaton) | _leads(automaton) | {"classes": point_map(automaton.classes)}
+        tables["word_starts"] = _word_starts(automaton, tables["classes"]["plane"])
     return tables
 
 

@@ -5,7 +5,7 @@ from cython.cimports.libc.stdint import uint8_t as u8
 from cython.cimports.libc.stdint import uint32_t as u32
 from cython.cimports.libc.stdint import uint64_t as u64
 
-from tokmill.engine.native.memory import MIX
+from tokmill.engine.native.memory import MIX, MIX2
 
 # `whole` has a bit, by hash, for each two characters that stand side by side in a token. `loose` has one for each two
 # bytes, the last of one character and the first of the next, that do so in a token with only a part of either.
@@ -17,7 +17,8 @@ Joins = c.struct(whole=c.pointer[u8], shift=u32, loose=c.pointer[u8])
 @c.nogil
 @c.exceptval(check=False)
 def whole_bit(joins: c.pointer[Joins], left: u64, right: u64) -> u64:
-    return (left << 21 | right) * MIX >> joins.shift
+    """All that follow one character share a cache line, so that the common ones stay at hand."""
+    return left * MIX >> joins.shift ^ right * MIX2 >> 55
 
 
 @c.cfunc

@@ -19,6 +19,8 @@ NATIVE = Path("src/tokmill/engine/native")
 PACKAGE = "tokmill.engine.native."
 SANITIZE = bool(os.environ.get("TOKMILL_SANITIZE"))
 STAGING = Path("build/sanitize" if SANITIZE else "build/units")
+if platform.system() == "Darwin":  # a universal Python would compile for both processors, with the flags of one
+    os.environ.setdefault("ARCHFLAGS", f"-arch {platform.machine()}")
 IS_X86 = platform.machine() == "x86_64" and "arm64" not in os.environ.get("ARCHFLAGS", "")
 LEVEL_FLAGS = {"baseline": [], "v3": ["-march=x86-64-v3"], "v4": ["-march=x86-64-v4"]}
 LEVELS_OF = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from tokmill.errors import ArgumentError
+from tokmill.arguments import whole_number
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,9 +15,15 @@ def thread_count(threads: int | None) -> int:
     """The checked number, or by default the cores that this process may use."""
     if threads is None:
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if not hasattr(threads, "__index__") or threads < 1:
-        raise ArgumentError(f"threads must be a whole number from 1 up, or None for all cores, not {threads!r}.")
-    return min(int(threads), 1024)
+    return min(whole_number("threads", threads, least=1), 1024)
+
+
+def check_abandoned() -> None:
+    """Signals reach the main thread alone, so a helper in a long step asks whether its result is still wanted."""
+    from threading import current_thread
+
+    if getattr(current_thread(), "is_abandoned", False):
+        raise KeyboardInterrupt
 
 
 def run_together(work: Callable[[], None], count: int, cancel: Callable[[], None] | None = None) -> None:
@@ -40,9 +46,14 @@ def run_together(work: Callable[[], None], count: int, cancel: Callable[[], None
         for helper in helpers:
             helper.start()
         attempt()
+        for helper in helpers:
+            if not errors:
+                helper.join()
     finally:
         if cancel:
             cancel()
+        for helper in helpers:
+            vars(helper)["is_abandoned"] = True
         for helper in filter(Thread.is_alive, helpers):
             helper.join()
     if errors:

@@ -18,6 +18,7 @@ from tokmill.engine.native.pieces import NONE
 from tokmill.engine.native.pipeline import FIRST, KEPT_SCRATCH, Pipeline, Worker
 from tokmill.engine.native.policy import Policy, make_policy
 from tokmill.engine.native.probes import rewrite, split_chunks
+from tokmill.engine.native.seeding import make_seeds
 from tokmill.engine.native.spans import add_spans
 from tokmill.engine.native.text import UTF8, Source, source_of
 from tokmill.errors import ArgumentError
@@ -227,5 +228,5 @@ class Encoder:
         """The pieces that the model would get for chunks of UTF-8: their bytes, their bounds and their chunks."""
         return split_chunks(self.pipeline, data, bounds, bytes(edges))  # type: ignore[call-overload]
 
-    def _seeds(self) -> tuple:
-        return self.take_worker().memo.seeds()
+    def _seeds(self, words: list) -> list:
+        return make_seeds(Worker(self.pipeline), words, c.address(self.default.rules))

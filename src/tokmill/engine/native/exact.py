@@ -6,6 +6,7 @@ from cython.cimports.libc.string import memmove
 from cython.cimports.machine import unlikely
 
 from tokmill.engine.native.added import Rules, refuse_token
+from tokmill.engine.native.interruptions import pass_bytes
 from tokmill.engine.native.memo import AS_RUN, Run
 from tokmill.engine.native.memory import Buffer, copy_ids, extend, reserve
 from tokmill.engine.native.models.model import Tokens
@@ -54,6 +55,7 @@ def encode_directly(worker: Worker, piece: c.pointer[Piece], chunk: c.pointer[Ru
         obey(worker, c.address(run), rules)
         chunk.kind = 0
         memmove(tokens.ids, run.ids, 4 * run.count)
+    pass_bytes(found.size, found.size + 4 * run.count)
     found.size += 4 * run.count
     chunk.count += run.count
     return 0
@@ -114,8 +116,9 @@ def encode_exactly(worker: Worker, chunks: c.pointer[Run], rules: c.pointer[Rule
     """Returns the ids of the inner flow's pieces, and adds to the count of the chunk that owns each."""
     flow: c.pointer[Flow] = c.address(worker.desk.inner)
     runs: c.pointer[Buffer] = c.address(worker.desk.runs)
-    worker.desk.found.size = 0
-    reserve(c.address(worker.desk.found), 0)
+    found: c.pointer[Buffer] = c.address(worker.desk.found)
+    found.size = 0
+    reserve(found, 0)
     worker.pipeline.run_stages(flow, worker.pipeline.outer, worker.pipeline.count)
     pieces: c.pointer[Piece] = pieces_in(flow)
     end: c.pointer[Piece] = pieces + piece_count(flow)
@@ -131,6 +134,8 @@ def encode_exactly(worker: Worker, chunks: c.pointer[Run], rules: c.pointer[Rule
         left: c.size_t = runs.size // c.sizeof(Run)
         while left:
             count = min(left, SLICE)
+            before: c.size_t = found.size
             encode_runs(worker, run, count, chunks, rules)
             run, left = run + count, left - count
-    return c.cast(c.pointer[u32], worker.desk.found.data)
+            pass_bytes(before, found.size)
+    return c.cast(c.pointer[u32], found.data)

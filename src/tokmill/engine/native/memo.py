@@ -12,11 +12,12 @@ from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.machine import prefetch, unlikely
 
 from tokmill.engine.native.blocks import allocate_zeros
-from tokmill.engine.native.memory import MIX, MIX2, Buffer, load64, release
+from tokmill.engine.native.memory import MIX, MIX2, Buffer, address_of, load64, release
 
 MEMO_BITS = c.declare(c.const[u32], 19)
 RING_SIZE = c.declare(c.const[u64], 1 << 23)
 RING_MARGIN = c.declare(c.const[u64], 1 << 20)  # the most that one round writes
+SHORT_KEY = c.declare(c.const[u32], 15)  # bytes of text in an entry
 LONGEST_KEY = c.declare(c.const[u32], 128)
 MOST_IDS = c.declare(c.const[u32], 256)
 
@@ -139,16 +140,21 @@ class Memo:
             self.entries[slots[i]] = seeds[i]
         return 0
 
-    def seeds(self) -> tuple:
+    @c.cfunc
+    def seeds(self) -> list:
         """The slots and the entries that need no record, for `open`."""
-        slots, entries = bytearray(), bytearray()
+        count: c.size_t = 0
         slot: u32
         for slot in range(1 << MEMO_BITS):
+            count += self.entries[slot].high & INLINE != 0
+        slots, entries = bytearray(4 * count), bytearray(c.sizeof(Entry) * count)
+        next_slot: c.pointer[u32] = c.cast(c.pointer[u32], address_of(slots))
+        next_entry: c.pointer[Entry] = c.cast(c.pointer[Entry], address_of(entries))
+        for slot in range(1 << MEMO_BITS):
             if self.entries[slot].high & INLINE:
-                number: u32 = slot
-                slots += c.cast(c.p_char, c.address(number))[:4]
-                entries += c.cast(c.p_char, self.entries + slot)[: c.sizeof(Entry)]
-        return slots, entries
+                next_slot[0], next_entry[0] = slot, self.entries[slot]
+                next_slot, next_entry = next_slot + 1, next_entry + 1
+        return [slots, entries]
 
     @c.cfunc
     @c.inline
@@ -163,7 +169,7 @@ class Memo:
     @c.exceptval(check=False)
     def aim(self, run: c.pointer[Run], edges: u64) -> c.void:
         """Makes a run's key, and asks for its cache line."""
-        if run.size < 16 and not edges:
+        if run.size <= SHORT_KEY and not edges:
             run.low = load64(run.text) | PADDING[run.size].low
             run.high = (load64(run.text + 8) | PADDING[run.size].high) & TEXT_BITS
         elif run.size <= LONGEST_KEY:

@@ -70,3 +70,12 @@ def write_point(out: c.p_uchar, point: u32) -> c.p_uchar:
     out[0], out[1] = 0xF0 | point >> 18, 0x80 | point >> 12 & 63
     out[2], out[3] = 0x80 | point >> 6 & 63, 0x80 | point & 63
     return out + 4
+
+
+@c.cfunc
+def count_characters(token: bytes) -> c.Py_ssize_t:
+    """0 unless the bytes are valid UTF-8."""
+    try:
+        return len(token.decode("utf-8"))
+    except UnicodeDecodeError:
+        return 0

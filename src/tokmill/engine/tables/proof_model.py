@@ -6,9 +6,10 @@ when they start elsewhere.
 
 from functools import cached_property
 
+from tokmill.engine import compiled
 from tokmill.engine.tables.context import Context
 from tokmill.spec import BPE, Model
-from tokmill.unicode.sets import Ranges, contains
+from tokmill.unicode.sets import Ranges, difference, of_text
 
 _BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 _BETWEEN = "\ud800"  # in no text
@@ -30,12 +31,7 @@ class Merges:
     def never_span(self, context: Context) -> bool:
         if not self._symbols_stay_apart(context) or self._stand_ins_merge:
             return False
-        return not any(
-            contains(context.last, ord(before))
-            for after, befores in self._neighbours.items()
-            if contains(context.first, ord(after))
-            for before in befores
-        )
+        return not compiled("builder").holds_pair(self._joinable, _marks(context.last), _marks(context.first))
 
     def _symbols_stay_apart(self, context: Context) -> bool:
         """An unknown character may fuse with the next, or be dropped so that its neighbours meet."""
@@ -59,14 +55,16 @@ class Merges:
         return bool(model.unk and model.unk in tokens) or (model.byte_fallback and "<0x" in tokens)
 
     @cached_property
-    def _neighbours(self) -> dict[str, list[str]]:
-        """For each character, those that a merge or an atom may join to its left."""
+    def _joinable(self) -> str:
+        """A text in which two characters are neighbours if a merge or an atom may join them."""
         model = self.model
-        wholes = _BETWEEN.join([*model.atoms, *(model.vocab.keys() - self.inert if model.merges is None else ())])
-        pairs = set(zip(wholes, wholes[1:], strict=False))
-        pairs.update((left[-1], right[0]) for left, right in model.merges or () if left and right)
-        neighbours: dict[str, list[str]] = {}
-        for before, after in pairs:
-            if _BETWEEN not in (before, after):
-                neighbours.setdefault(after, []).append(before)
-        return neighbours
+        wholes = model.vocab.keys() - self.inert if model.merges is None else ()
+        return _BETWEEN.join([*model.atoms, *wholes, *(left[-1:] + right[:1] for left, right in model.merges or ())])
+
+
+def _marks(ranges: Ranges) -> bytes:
+    """A byte for each code point up to the last of the ranges."""
+    marks = bytearray()
+    for low, high in difference(ranges, of_text(_BETWEEN)):
+        marks += bytes(low - len(marks)) + b"\1" * (high + 1 - low)
+    return bytes(marks)

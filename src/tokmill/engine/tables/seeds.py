@@ -7,10 +7,8 @@ from itertools import islice
 from typing import Any
 
 from tokmill.engine import compiled
-from tokmill.errors import TokenError
 from tokmill.spec import Spec, WordLevel, WordPiece
 
-_LONGEST = 15  # bytes in a memo entry
 _MOST = 1 << 17  # a quarter of the memo; tokens come in order of frequency
 
 
@@ -25,12 +23,5 @@ def _words(spec: Spec, tokens: list[bytes], byte_level: bool) -> list[bytes]:
 def build_seeds(spec: Spec, ids: dict[bytes, int], byte_level: bool, tables: dict[str, Any]) -> list[bytes]:
     if tables["outer"] or not tables["rules"] or not ids:
         return [b"", b""]
-    data, bounds = compiled("builder").short_texts(_words(spec, list(islice(ids, _MOST)), byte_level), _LONGEST)
-    encoder = compiled("encoder").Encoder(
-        tables | {"edges": 0, "early": None, "late": None, "seeds": [b"", b""]}, "text"
-    )
-    try:
-        encoder._encode_all(data, bounds, False, False, encoder.policy(), 1, True)
-    except TokenError:  # with no unknown token, some word may have no ids
-        return [b"", b""]
-    return list(encoder._seeds())
+    encoder = compiled("encoder").Encoder(tables | {"seeds": [b"", b""]}, "text")
+    return encoder._seeds(_words(spec, list(islice(ids, _MOST)), byte_level))

@@ -6,7 +6,7 @@ from tokmill.engine.native.building.merges import PairTable, mark_joins
 from tokmill.engine.native.building.tries import lay_out_trie
 from tokmill.engine.native.building.vocabulary import (
     number_merges,
-    short_texts,
+    holds_pair,
     single_characters,
     token_lengths,
     unspell_all,
@@ -17,7 +17,7 @@ __all__ = [
     "lay_out_trie",
     "mark_joins",
     "number_merges",
-    "short_texts",
+    "holds_pair",
     "single_characters",
     "token_lengths",
     "unspell_all",

@@ -3,18 +3,9 @@
 import cython as c
 from cython.cimports.libc.stdint import int64_t as i64
 from cython.cimports.libc.stdint import uint32_t as u32
-from cython.cimports.libc.string import memcpy
 
 from tokmill.engine.native.memory import address_of
-
-
-@c.cfunc
-def count_characters(token: bytes) -> c.Py_ssize_t:
-    """0 unless the bytes are valid UTF-8."""
-    try:
-        return len(token.decode("utf-8"))
-    except UnicodeDecodeError:
-        return 0
+from tokmill.engine.native.utf8 import count_characters
 
 
 def unspell_all(vocab: dict, alphabet: str) -> dict:
@@ -56,18 +47,15 @@ def token_lengths(ids: dict, size: c.size_t) -> bytearray:
     return result
 
 
-def short_texts(tokens: list, longest: c.size_t) -> tuple:
-    """The data and int64 bounds of the tokens that are valid UTF-8, and no longer than `longest`."""
-    data, bounds = bytearray(longest * len(tokens)), bytearray(8 * len(tokens) + 8)
-    out: c.p_uchar = c.cast(c.p_uchar, address_of(data))
-    ends: c.pointer[i64] = c.cast(c.pointer[i64], address_of(bounds))
-    count: c.size_t = 0
-    token: bytes
-    for token in tokens:
-        if len(token) <= longest and count_characters(token):
-            memcpy(out + ends[count], c.cast(c.p_char, token), len(token))
-            ends[count + 1], count = ends[count] + len(token), count + 1
-    return data, bounds[: 8 * count + 8]
+def holds_pair(text: str, firsts: bytes, seconds: bytes) -> bool:
+    """Whether a character that `firsts` marks stands before one that `seconds` marks."""
+    was_first: c.bint = False
+    point: c.Py_UCS4
+    for point in text:
+        if was_first and c.cast(c.Py_ssize_t, point) < len(seconds) and seconds[c.cast(c.Py_ssize_t, point)]:
+            return True
+        was_first = c.cast(c.Py_ssize_t, point) < len(firsts) and firsts[c.cast(c.Py_ssize_t, point)]
+    return False
 
 
 def number_merges(merges: list, vocab: dict, skip: c.Py_ssize_t) -> tuple:

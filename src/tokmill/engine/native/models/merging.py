@@ -4,6 +4,7 @@ import cython as c
 from cython.cimports.libc.stdint import uint32_t as u32
 from cython.cimports.libc.stdint import uint64_t as u64
 
+from tokmill.engine.native.interruptions import pass_bytes
 from tokmill.engine.native.memory import Buffer, reserve
 from tokmill.engine.native.models.model import Tokens, is_usable
 from tokmill.engine.native.models.pairs import Pairs, find_merge, find_merge_by_probing, product_of, rank_of
@@ -110,6 +111,7 @@ def merge_windows(
             return 1
         if last == 0:
             return 0
+        pass_bytes(start, start + last)
         start += last
 
 

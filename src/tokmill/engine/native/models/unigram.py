@@ -7,6 +7,7 @@ import cython as c
 from cython.cimports.libc.stdint import uint32_t as u32
 from cython.cimports.libc.string import memset
 
+from tokmill.engine.native.interruptions import pass_bytes
 from tokmill.engine.native.memory import address_of, reserve
 from tokmill.engine.native.models.model import Tokens, is_usable, put_token
 from tokmill.engine.native.models.words import WordModel
@@ -47,8 +48,8 @@ class UnigramModel(WordModel):
 
     @c.cfunc
     @c.nogil
-    @c.exceptval(check=False)
-    def find_paths(self, text: c.p_uchar, size: u32, tokens: c.pointer[Tokens], paths: c.pointer[Path]) -> c.void:
+    @c.exceptval(-1)
+    def find_paths(self, text: c.p_uchar, size: u32, tokens: c.pointer[Tokens], paths: c.pointer[Path]) -> c.int:
         start: u32 = 0
         at: u32
         while start < size:
@@ -70,7 +71,9 @@ class UnigramModel(WordModel):
                     is_known |= at == after
             if not is_known:
                 self.offer(paths + after, self.unknown_score + so_far, self.unknown, after - start)
+            pass_bytes(start, after)
             start = after
+        return 0
 
     @c.cfunc
     @c.nogil

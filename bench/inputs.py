@@ -51,9 +51,23 @@ def spread(texts, megabytes):
     return [text for index, text in enumerate(texts) if math.ceil((index + 1) * share) > math.ceil(index * share)]
 
 
+@functools.cache
+def colliding_words():
+    """Words that a careless hash of two machine words takes for one. With its space, each fills a key of the memo."""
+    chance = random.Random(0)
+    parts = ["".join(chance.choices(string.ascii_lowercase, k=6)) for _ in range(500)]
+    mirrored = [part.translate(str.maketrans(string.ascii_lowercase, string.ascii_lowercase[::-1])) for part in parts]
+    same_start, same_end = [f"millrace{part}" for part in parts], [f"{part}millrace" for part in parts]
+    same_xor = [f"{part}ab{part}" for part in parts]
+    same_sum = [f"{part}ab{mirror}" for part, mirror in zip(parts, mirrored, strict=True)]
+    return same_start + same_end + same_xor + same_sum
+
+
 def made_document(kind, chance):
     if kind == "base64":
         return base64.b64encode(chance.randbytes(MADE_DOCUMENT_BYTES * 3 // 4)).decode()
+    if kind == "colliding":
+        return " ".join(chance.choices(colliding_words(), k=MADE_DOCUMENT_BYTES // 15))
     words = (chance.choices(string.ascii_lowercase, k=chance.randint(4, 10)) for _ in range(MADE_DOCUMENT_BYTES // 8))
     return " ".join(map("".join, words))
 

@@ -103,7 +103,6 @@ class Race:
         order |= {"timing": timing, "checking": checking and self.cell.reference is not None}
         python = OWN_ENVIRONMENT[library] / "bin/python" if library in OWN_ENVIRONMENT else sys.executable
         environment = os.environ | {"TOKMILL_CACHE": str(WORK / "cache"), "OPENBLAS_NUM_THREADS": "1"}
-        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # users have bytecode
         environment["TIKTOKEN_CACHE_DIR"] = ""  # or it would copy a local file to its cache
         environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed library has its bytecode
         with tempfile.NamedTemporaryFile() as report:

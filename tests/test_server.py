@@ -92,10 +92,10 @@ def test_a_process_may_fork_while_other_threads_encode():
 
 
 @contextlib.contextmanager
-def interrupted_once_at_work():
+def interrupted_once_at_work(after=0.05):
     """Ctrl-C, but by processor time, so that it comes during the work however busy the machine is."""
     before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
+    signal.setitimer(signal.ITIMER_VIRTUAL, after)
     try:
         yield
     finally:
@@ -112,6 +112,17 @@ def test_an_interruption_ends_a_batch_and_its_threads(threads):
     assert caught.value.__context__ is None, "the work went on until the last text was refused"
     assert threading.active_count() == running
     assert tok.encode(LINES[0]) == expected("wordpiece", LINES[0])
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("kind", ["bpe", "unigram"])
+def test_an_interruption_ends_the_work_on_one_long_piece(kind, threads):
+    tok, running = pair(kind)[0], threading.active_count()
+    with pytest.raises(KeyboardInterrupt) as caught, interrupted_once_at_work(after=0.3):
+        tok.encode_batch(["l" * 30_000_000] * threads, threads=threads)
+    assert any("check_interruptions" in entry.name for entry in caught.traceback), "the piece was finished first"
+    assert threading.active_count() == running
+    assert tok.encode(LINES[0]) == expected(kind, LINES[0])
 
 
 def use_in_every_way(tok, text):

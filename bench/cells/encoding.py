@@ -91,3 +91,5 @@ def cells(inputs):
         )
     for vocabulary, text in product(inputs.vocabularies("o200k", "llama2", "bert"), ("base64", "words")):
         yield cell(f"unrepeated/{vocabulary.name}/{text}", flat, vocabulary, inputs.documents(text, 4), goal=1)
+    for vocabulary in inputs.vocabularies("o200k", "llama2", "bert"):
+        yield cell(f"colliding/{vocabulary.name}", flat, vocabulary, inputs.documents("colliding", 16), goal=1)

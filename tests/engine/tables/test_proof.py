@@ -94,6 +94,14 @@ def test_a_named_pattern_is_cut_at_spaces_and_word_ends(name, normalizers):
     assert_paths_agree(Tokenizer(build_tables(spec)), Tokenizer(build_tables(spec, fast=False)), texts)
 
 
+def test_indentation_is_cut_before_a_word_but_not_before_a_digit_that_is_split_off_first():
+    spec = Spec(TELLTALE, (), (parts.Digits(individual=True), Split(NAMED["gpt2"], "isolated")))
+    assert cuts(spec, b"  b")
+    assert not cuts(spec, b"  1")
+    texts = random_texts(random.Random(0), 3000)
+    assert_paths_agree(Tokenizer(build_tables(spec)), Tokenizer(build_tables(spec, fast=False)), texts)
+
+
 @pytest.mark.parametrize(
     ("normalizers", "splitters"),
     [((parts.Prepend("▁"), SPACE_TO_SIGN), ()), ((), (parts.Metaspace("▁", "first", split=False),))],

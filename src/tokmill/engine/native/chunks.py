@@ -9,7 +9,7 @@ from cython.cimports.machine import likely, prefetch
 
 from tokmill.engine.native.added import Rules
 from tokmill.engine.native.cutter import find_cuts, long_chunk_end
-from tokmill.engine.native.memo import AS_SPANS, INLINE, PADDING, TEXT_BITS, Entry, Key, Memo, slot_of
+from tokmill.engine.native.memo import AS_SPANS, INLINE, PADDING, Entry, Memo, slot_of
 from tokmill.engine.native.memory import Buffer, load64
 from tokmill.engine.native.pieces import HEAD, TAIL
 from tokmill.engine.native.pipeline import Worker
@@ -33,12 +33,14 @@ Aim = c.struct(low=u64, high=u64, home=c.pointer[Entry])
 @c.inline
 @c.nogil
 @c.exceptval(check=False)
-def aim_chunk(aim: c.pointer[Aim], entries: c.pointer[Entry], text: c.p_uchar, cut: c.pointer[u16]) -> c.void:
+def aim_chunk(
+    aim: c.pointer[Aim], entries: c.pointer[Entry], secret: u64, text: c.p_uchar, cut: c.pointer[u16]
+) -> c.void:
     start: c.size_t = cut[0]
-    padding: c.pointer[Key] = c.address(PADDING[cut[1] - start])
-    low: u64 = load64(text + start) | padding.low
-    high: u64 = load64(text + start + 8) | padding.high
-    aim.low, aim.high, aim.home = low, high, entries + slot_of(low, high)
+    size: c.size_t = cut[1] - start
+    low: u64 = load64(text + start) | PADDING[size].low
+    high: u64 = load64(text + start + 8) | PADDING[size].high
+    aim.low, aim.high, aim.home = low, high, entries + slot_of(secret, low, high)
     prefetch(aim.home)
 
 
@@ -46,8 +48,8 @@ def aim_chunk(aim: c.pointer[Aim], entries: c.pointer[Entry], text: c.p_uchar, c
 @c.inline
 @c.nogil
 @c.exceptval(check=False)
-def is_hit(entry: c.pointer[Entry], aim: c.pointer[Aim], flags: u64) -> c.bint:
-    return likely(entry.low == aim.low) and likely((entry.high ^ aim.high) & (TEXT_BITS | flags) == 0)
+def is_hit(entry: c.pointer[Entry], aim: c.pointer[Aim], mask: u64) -> c.bint:
+    return likely(entry.low == aim.low) and likely((entry.high ^ aim.high) & mask == 0)
 
 
 @c.cfunc
@@ -59,9 +61,9 @@ def try_harder(
     """Tries the second slot, which shares the cache line, and a small record. Returns the end of the hits."""
     entry: c.pointer[Entry] = aim.home
     other: c.pointer[Entry] = c.cast(c.pointer[Entry], c.cast(c.size_t, entry) ^ c.sizeof(Entry))
-    if (other.low ^ aim.low) | (other.high ^ aim.high) & (TEXT_BITS | now.kind) == 0:
+    if (other.low ^ aim.low) | (other.high ^ aim.high) & (now.hot_mask ^ INLINE) == 0:
         entry[0], other[0] = other[0], entry[0]
-    if (entry.low ^ aim.low) | (entry.high ^ aim.high) & (TEXT_BITS | now.kind) == 0:
+    if (entry.low ^ aim.low) | (entry.high ^ aim.high) & (now.hot_mask ^ INLINE) == 0:
         if entry.high & INLINE:
             memcpy(out, entry.ids, 16)
             return out + (entry.high >> 61)
@@ -77,7 +79,7 @@ def try_harder(
 @c.nogil
 @c.exceptval(check=False)
 def copy_hit(
-    flags: u64,
+    mask: u64,
     memo: Memo,
     now: c.pointer[Round],
     aim: c.pointer[Aim],
@@ -87,7 +89,7 @@ def copy_hit(
 ) -> c.pointer[u32]:
     entry: c.pointer[Entry] = aim.home
     count: c.size_t = entry.high >> 61
-    if likely(is_hit(entry, aim, flags)):
+    if likely(is_hit(entry, aim, mask)):
         memcpy(out, entry.ids, 16)
         return out + count
     return try_harder(memo, now, aim, text, cut, out)
@@ -100,17 +102,18 @@ def copy_hits(memo: Memo, now: c.pointer[Round], text: c.p_uchar, cuts: c.pointe
     aims = c.declare(Aim[4096])
     aim: c.pointer[Aim] = aims
     entries: c.pointer[Entry] = memo.entries
+    secret: u64 = memo.secret
     out: c.pointer[u32] = now.hits + now.hit_count
-    flags: u64 = now.kind | INLINE
+    mask: u64 = now.hot_mask
     last: c.pointer[u16] = cuts + count
     i: c.size_t
     for i in range(min(count, AHEAD)):
-        aim_chunk(aim + i, entries, text, cuts + i)
+        aim_chunk(aim + i, entries, secret, text, cuts + i)
     while cuts + AHEAD < last:
-        aim_chunk(aim + AHEAD, entries, text, cuts + AHEAD)
-        out, aim, cuts = copy_hit(flags, memo, now, aim, text, cuts, out), aim + 1, cuts + 1
+        aim_chunk(aim + AHEAD, entries, secret, text, cuts + AHEAD)
+        out, aim, cuts = copy_hit(mask, memo, now, aim, text, cuts, out), aim + 1, cuts + 1
     while cuts < last:
-        out, aim, cuts = copy_hit(flags, memo, now, aim, text, cuts, out), aim + 1, cuts + 1
+        out, aim, cuts = copy_hit(mask, memo, now, aim, text, cuts, out), aim + 1, cuts + 1
     now.hit_count = out - now.hits
 
 

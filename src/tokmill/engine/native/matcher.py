@@ -82,7 +82,7 @@ class Matcher:
         for half in range(2):
             letters: u64 = load64(piece.text + 2 + 8 * half)
             is_small: u64 = (letters + 31 * ONES) & ~(letters + 5 * ONES) & ~letters
-            wrong |= ~is_small & ~c.cast(c.pointer[u64], c.address(PADDING[piece.size - 2]))[half] & 128 * ONES
+            wrong |= ~is_small & ~(PADDING[piece.size - 2].high if half else PADDING[piece.size - 2].low) & 128 * ONES
         return wrong == 0
 
     @c.cfunc

@@ -12,7 +12,7 @@ from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.machine import prefetch, unlikely
 
 from tokmill.engine.native.blocks import allocate_zeros
-from tokmill.engine.native.memory import MIX, MIX2, Buffer, address_of, load64, release
+from tokmill.engine.native.memory import Buffer, address_of, load64, release
 
 MEMO_BITS = c.declare(c.const[u32], 19)
 RING_SIZE = c.declare(c.const[u64], 1 << 23)
@@ -60,8 +60,8 @@ for _size in range(16):
 @c.inline
 @c.nogil
 @c.exceptval(check=False)
-def slot_of(low: u64, high: u64) -> u64:
-    return (low + 8 * high) * MIX >> (64 - MEMO_BITS)
+def slot_of(secret: u64, low: u64, high: u64) -> u64:
+    return (low + high * secret) * secret >> (64 - MEMO_BITS)
 
 
 @c.cfunc
@@ -76,13 +76,13 @@ def has_long_key(run: c.pointer[Run]) -> c.bint:
 @c.inline
 @c.nogil
 @c.exceptval(check=False)
-def hash_text(text: c.p_uchar, size: u32) -> u64:
+def hash_text(secret: u64, text: c.p_uchar, size: u32) -> u64:
     if size < 8:
         return load64(text) | PADDING[size].low
-    total: u64 = load64(text + size - 8) * MIX
+    total: u64 = load64(text + size - 8) * secret
     i: u32 = 0
     while i + 8 < size:
-        total = (total ^ total >> 32 ^ load64(text + i)) * MIX2
+        total = (total ^ total >> 32 ^ load64(text + i)) * secret
         i += 8
     return total ^ total >> 32
 
@@ -120,6 +120,7 @@ class Memo:
 
     table: Buffer
     ring: Buffer
+    secret: u64  # an odd multiplier, drawn when the tables were built, so that no text is built to collide
     entries: c.pointer[Entry]
     records: c.p_uchar
     head: u64  # positions only grow, so that an overwritten record is known by its position
@@ -173,11 +174,11 @@ class Memo:
             run.low = load64(run.text) | PADDING[run.size].low
             run.high = (load64(run.text + 8) | PADDING[run.size].high) & TEXT_BITS
         elif run.size <= LONGEST_KEY:
-            run.low, run.high = hash_text(run.text, run.size), LONG_KEY | edges << 32 | run.size
+            run.low, run.high = hash_text(self.secret, run.text, run.size), LONG_KEY | edges << 32 | run.size
         else:
             run.kind, run.slot, run.low, run.high = 0, 0, 0, LONG_KEY
             return
-        run.slot = slot_of(run.low, run.high | TAG_BITS)
+        run.slot = slot_of(self.secret, run.low, run.high | TAG_BITS)
         prefetch(self.entries + run.slot)
 
     @c.cfunc

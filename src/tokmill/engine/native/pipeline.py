@@ -207,6 +207,7 @@ class Worker:
 
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline, self.memo = pipeline, Memo()
+        self.memo.secret = pipeline.tables["secret"]
         slots, seeds = pipeline.tables["seeds"]
         first: c.pointer[u32] = c.cast(c.pointer[u32], address_of(slots))
         entries: c.pointer[Entry] = c.cast(c.pointer[Entry], address_of(seeds))

@@ -8,7 +8,7 @@ from cython.cimports.libc.stdint import uint64_t as u64
 from tokmill.engine.native.added import Rules
 from tokmill.engine.native.alignment import align_exactly
 from tokmill.engine.native.exact import encode_exactly
-from tokmill.engine.native.memo import AS_SPANS, Memo, Run, has_long_key, is_same_text
+from tokmill.engine.native.memo import AS_SPANS, INLINE, TEXT_BITS, Memo, Run, has_long_key, is_same_text
 from tokmill.engine.native.memory import Buffer, copy_ids, extend, reserve
 from tokmill.engine.native.pieces import Piece, set_piece
 from tokmill.engine.native.pipeline import FIRST, Flow, Worker, restart, track_origins
@@ -22,9 +22,10 @@ MOST_HOT_IDS = c.declare(c.const[u32], 16)  # of one chunk
 Miss = c.struct(hits=u32, chunk=u32)
 # `hits` are the ids that the hot loop found. `chunks` has each text that it missed once, with its edges for `owner`.
 # `doubts` numbers those with a long key, which the memo may yet have. `seen` holds hints, none of which is trusted.
-# `kind` is AS_CHUNK or AS_SPANS.
+# `kind` is AS_CHUNK or AS_SPANS, and `hot_mask` has the bits of `Entry.high` that the hot loop compares.
 Round = c.struct(
     kind=u64,
+    hot_mask=u64,
     hit_count=c.size_t,
     miss_count=c.size_t,
     chunk_count=c.size_t,
@@ -44,7 +45,7 @@ Round = c.struct(
 def start_round(worker: Worker, kind: u64) -> c.pointer[Round]:
     now: c.pointer[Round] = c.cast(c.pointer[Round], reserve(c.address(worker.desk.round), c.sizeof(Round)))
     now.hit_count = now.miss_count = now.chunk_count = now.doubt_count = 0
-    now.kind = kind
+    now.kind, now.hot_mask = kind, TEXT_BITS | INLINE | kind
     return now
 
 

@@ -1,6 +1,7 @@
 """Spec -> tables: all that the compiled encoder and decoder need, and the Spec itself, serialised."""
 
 import gc
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -125,6 +126,7 @@ def build_tables(spec: Spec, fast: bool = True, seeded: bool = False) -> Tables:
     role_ids = {role: tables["added"].get(token, vocab.get(token)) for role, token in resolve_roles(spec).items()}
     tables["role_ids"] = {role: id for role, id in role_ids.items() if id is not None}
     tables["roles"] = {role: tokens[id] for role, id in tables["role_ids"].items()}
+    tables["secret"] = int.from_bytes(os.urandom(8)) | 1
     tables["seeds"] = build_seeds(spec, ids, planned.byte_level, tables) if seeded else [b"", b""]
     tables["decoder"] = build_decoder(spec, tokens, normalized)
     return make_image(tables)

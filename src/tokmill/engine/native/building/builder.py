@@ -5,8 +5,8 @@
 from tokmill.engine.native.building.merges import PairTable, mark_joins
 from tokmill.engine.native.building.tries import lay_out_trie
 from tokmill.engine.native.building.vocabulary import (
-    number_merges,
     holds_pair,
+    number_merges,
     single_characters,
     token_lengths,
     unspell_all,

@@ -245,6 +245,7 @@ def test_an_arrow_array_must_hold_text_throughout(tok):
 # Wrong arguments
 
 WRONG_TYPES = {
+    "threads must be an int, not float": lambda tok: tok.encode_batch(["a"], threads=1.5),
     "text must be a str, not bytes. Decode it": lambda tok: tok.encode(b"a"),
     "text must be a str, not list. For many texts": lambda tok: tok.encode(["a"]),
     "text must be a str, not NoneType": lambda tok: tok.spans(None),
@@ -263,8 +264,7 @@ WRONG_TYPES = {
 WRONG_VALUES = {
     "special must be .* not 'all'": lambda tok: tok.encode("a", special="all"),
     r"Did you mean '<\|endoftext\|>'": lambda tok: tok.encode("a", special={"<|endofText|>"}),
-    "threads must be .* not 0": lambda tok: tok.encode_batch(["a"], threads=0),
-    "threads must be .* not 1.5": lambda tok: tok.encode_batch(["a"], threads=1.5),
+    "threads is 0": lambda tok: tok.encode_batch(["a"], threads=0),
 }
 
 

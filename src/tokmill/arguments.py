@@ -1,12 +1,11 @@
 """Checks of arguments that several calls share."""
 
 import operator
-from typing import Any
 
 from tokmill.errors import ArgumentError, ArgumentTypeError
 
 
-def whole_number(name: str, value: Any, least: int | None = None, most: int | None = None) -> int:
+def whole_number(name: str, value: object, least: int | None = None, most: int | None = None) -> int:
     try:
         number = operator.index(None if isinstance(value, bool) else value)  # type: ignore[arg-type]
     except TypeError:

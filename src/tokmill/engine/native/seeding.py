@@ -8,7 +8,7 @@ from tokmill.engine.native.memo import AS_CHUNK, SHORT_KEY
 from tokmill.engine.native.memory import Buffer, extend, reserve
 from tokmill.engine.native.pipeline import Worker
 from tokmill.engine.native.rounds import MISSES_IN_A_ROUND, Round, add_miss, finish_round, start_round
-from tokmill.engine.native.utf8 import count_characters
+from tokmill.engine.native.utf8 import characters_in
 
 
 @c.cfunc
@@ -20,7 +20,7 @@ def make_seeds(worker: Worker, words: list, rules: c.pointer[Rules]) -> list:
     reserve(text, SHORT_KEY * len(words))  # so that it never moves
     try:
         for word in words:
-            if len(word) <= SHORT_KEY and count_characters(word):
+            if len(word) <= SHORT_KEY and characters_in(word):
                 copy: c.p_void = memcpy(extend(text, len(word)), c.cast(c.p_char, word), len(word))
                 add_miss(worker.memo, now, c.cast(c.p_uchar, copy), len(word), 0, 0)
             if now.miss_count == MISSES_IN_A_ROUND:

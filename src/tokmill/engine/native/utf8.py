@@ -73,7 +73,7 @@ def write_point(out: c.p_uchar, point: u32) -> c.p_uchar:
 
 
 @c.cfunc
-def count_characters(token: bytes) -> c.Py_ssize_t:
+def characters_in(token: bytes) -> c.Py_ssize_t:
     """0 unless the bytes are valid UTF-8."""
     try:
         return len(token.decode("utf-8"))

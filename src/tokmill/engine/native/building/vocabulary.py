@@ -5,7 +5,7 @@ from cython.cimports.libc.stdint import int64_t as i64
 from cython.cimports.libc.stdint import uint32_t as u32
 
 from tokmill.engine.native.memory import address_of
-from tokmill.engine.native.utf8 import count_characters
+from tokmill.engine.native.utf8 import characters_in
 
 
 def unspell_all(vocab: dict, alphabet: str) -> dict:
@@ -32,7 +32,7 @@ def unspell_all(vocab: dict, alphabet: str) -> dict:
 
 def single_characters(ids: dict) -> dict:
     """The tokens that are one character."""
-    return {token: id for token, id in ids.items() if len(token) <= 4 and count_characters(token) == 1}
+    return {token: id for token, id in ids.items() if len(token) <= 4 and characters_in(token) == 1}
 
 
 def token_lengths(ids: dict, size: c.size_t) -> bytearray:

@@ -95,22 +95,39 @@ def only_if(rules: u8, rule: u8) -> u8:
 @c.inline
 @c.nogil
 @c.exceptval(check=False)
-def is_cut(rules: u8, before: u8, here: u8, after: u8) -> u8:
-    """Whether a chunk starts at `here`: 1 or 0. There is no branch, so that a loop vectorises."""
+def is_cut_among(rules: u8, before: u8, here: u8, after: u8, words: c.p_uchar, solids: c.p_uchar) -> u8:
+    """`words` and `solids` have the results of `is_alphanumeric` and `is_solid`, from `before` on."""
     space: u8 = is_byte(here, 32)
     blank: u8 = space | is_byte(here, 9)
     line_end: u8 = is_byte(here, 10) | is_byte(here, 13)
-    not_word: u8 = (is_between(here, 32, 126) | line_end) & ~(is_alphanumeric(here) | is_byte(here, 39))
+    not_word: u8 = (is_between(here, 32, 126) | line_end) & ~(words[1] | is_byte(here, 39))
     return 1 & (
-        only_if(rules, BEFORE_SOLID) & blank & is_solid(after)
+        only_if(rules, BEFORE_SOLID) & blank & solids[2]
         | only_if(rules, BEFORE_NO_DIGIT) & blank & is_between(after, 33, 126) & ~is_between(after, 48, 57)
         | only_if(rules, AFTER_SOLID) & space & ends_solid(before)
         | only_if(rules, AFTER_WORD) & space & is_between(before, 33, 255) & ~is_byte(before, 0x81)
         | only_if(rules, AFTER_VISIBLE) & space & is_between(before, 33, 126)
         | only_if(rules, LINE_END) & line_end & is_between(before, 33, 126)
-        | only_if(rules, WORD_END) & is_alphanumeric(before) & not_word
-        | only_if(rules, LINE_START) & is_byte(before, 10) & is_solid(here) & ~is_byte(here, 47)
+        | only_if(rules, WORD_END) & words[0] & not_word
+        | only_if(rules, LINE_START) & is_byte(before, 10) & solids[1] & ~is_byte(here, 47)
     )
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
+def is_cut(rules: u8, before: u8, here: u8, after: u8) -> u8:
+    """Whether a chunk starts at `here`: 1 or 0. There is no branch, so that a loop vectorises."""
+    words = c.declare(u8[2])
+    solids = c.declare(u8[3])
+    words[0], words[1], solids[1], solids[2] = (
+        is_alphanumeric(before),
+        is_alphanumeric(here),
+        is_solid(here),
+        is_solid(after),
+    )
+    return is_cut_among(rules, before, here, after, words, solids)
 
 
 @c.cfunc
@@ -127,9 +144,13 @@ def is_cut_at(rules: u8, text: c.p_uchar, at: c.size_t, size: c.size_t) -> u8:
 @c.exceptval(check=False)
 def flag_by(rules: u8, text: c.p_uchar, size: c.size_t, flags: c.p_uchar) -> c.void:
     """Flag `i` is for a cut at `i + 1`."""
+    words = c.declare(u8[4224])
+    solids = c.declare(u8[4224])
     i: c.size_t
+    for i in range((size + 33) & ~c.cast(c.size_t, 31)):
+        words[i], solids[i] = is_alphanumeric(text[i]), is_solid(text[i])
     for i in range((size + 31) & ~c.cast(c.size_t, 31)):
-        flags[i] = is_cut(rules, text[i], text[i + 1], text[i + 2])
+        flags[i] = is_cut_among(rules, text[i], text[i + 1], text[i + 2], c.address(words[i]), c.address(solids[i]))
 
 
 @c.cfunc

@@ -23,7 +23,7 @@ from tokmill.spec import BPE, AddedToken, Pattern, Spec, Split, Unigram, WordPie
 
 RULES = compiled("encoder").cut_rules()
 FRAGMENTS = [
-    *"aaabbsAK11    \n\n\r\t''-..,/_\0\x01▁é²中ｶﾞ\u0301\u0338\xa0\x85\u3000\u200b\u0600",
+    *"aaabbsAK11    \n\n\r\t''-..,/_((ELl’—\0\x01▁é²中ｶﾞ\u0301\u0338\xa0\x85\u3000\u200b\u0600",
     "  ",
     "ab",
     "'s",
@@ -39,7 +39,7 @@ def numbered(tokens):
 
 
 # Its ids show where each piece starts.
-LETTERS = [*map(chr, range(0x180)), *"▁中ｶﾞカガ\u3099\u0301\u0338\u3000\u200b\u0600"]
+LETTERS = [*map(chr, range(0x180)), *"’—▁中ｶﾞカガ\u3099\u0301\u0338\u3000\u200b\u0600"]
 TELLTALE = WordPiece(numbered(["[UNK]", *LETTERS, *(f"##{letter}" for letter in LETTERS)]))
 
 
@@ -48,9 +48,11 @@ def random_texts(chance, count):
 
 
 def cuts(spec, around):
-    """Whether the raw text is cut after the first of these three bytes."""
+    """Whether the raw text is cut before the last two of these three or four bytes."""
     outer, safe = prove(spec, plan(spec), RULES)
-    applies = (all(byte in members for byte, members in zip(around, rule, strict=True)) for rule in RULES)
+    applies = (
+        all(byte in members for byte, members in zip(around.rjust(4, b"\0"), rule, strict=True)) for rule in RULES
+    )
     return outer == 0 and any(itertools.compress(applies, safe))
 
 
@@ -63,6 +65,20 @@ def assert_paths_agree(fast, exact, texts):
 
     for text in texts:
         assert ids(fast, text) == ids(exact, text), (text, fast.spec.normalizers, fast.spec.splitters)
+
+
+def test_no_cut_takes_away_the_earlier_byte_that_another_counts_on():
+    looking_back = [(earlier, before) for earlier, before, _, _ in RULES if 0 not in earlier]
+    assert looking_back
+    for (earlier, before), (_, left, right, _) in itertools.product(looking_back, RULES):
+        assert not (earlier & left and before & right)
+
+
+@pytest.mark.parametrize("name", NAMED)
+def test_every_short_text_of_marks_and_letters_has_the_ids_of_the_exact_path(name):
+    spec = Spec(TELLTALE, (), (Split(NAMED[name], "isolated"),))
+    texts = map("".join, itertools.product(" \n/('lLS1’", repeat=4 + (name == "o200k")))
+    assert_paths_agree(Tokenizer(build_tables(spec)), Tokenizer(build_tables(spec, fast=False)), texts)
 
 
 # Real vocabularies
@@ -88,6 +104,8 @@ def test_a_named_pattern_is_cut_at_spaces_and_word_ends(name, normalizers):
     assert cuts(spec, b"a b")
     assert cuts(spec, b"  b")
     assert cuts(spec, b"a, ")
+    assert cuts(spec, b" (a.")
+    assert cuts(spec, b"a\xe2\x80")
     assert not cuts(spec, b"   ")
     assert not cuts(spec, b"a's")
     texts = random_texts(random.Random(0), 3000)
@@ -168,6 +186,7 @@ def test_a_first_only_prefix_stays_off_text_inserted_after_a_special_token():
 
 def random_match(chance):
     simple = [r"\s+", " ", " {2,}", r"\s+$", "[a.]", r" ?\w+", r"\S+", r"\s+(?!\S)", "1{1,2}", r"\.\n*", "a b", "▁"]
+    simple += [r"[^\w\n]?\w+| ?[^\s\w]+", r"\W?\w+|\W", r"\W\w+|\W\W", r"[a-z]+|[A-Z][a-z]*", r"\W\W?\w*"]
     if chance.random() < 0.2:
         return chance.choice(list(NAMED.values()))
     dialect = chance.choice(["onig", "tiktoken"])

@@ -1,4 +1,4 @@
-"""Cuts text into chunks by rules on three neighbouring bytes. `tables/proof.py` says which rules are safe."""
+"""Cuts text into chunks by rules on a few neighbouring bytes. `tables/proof.py` says which rules are safe."""
 
 import cython as c
 from cython.cimports.libc.stdint import int8_t as i8
@@ -12,15 +12,19 @@ from cython.cimports.machine import popcount
 from tokmill.engine.native.memory import load64
 
 BLOCK = c.declare(c.const[c.size_t], 4096)  # bytes that are cut at a time
-RULE_COUNT = c.declare(c.const[u32], 8)
-BEFORE_SOLID = c.declare(c.const[u8], 1)  # at a space or tab that no whitespace follows
-AFTER_WORD = c.declare(c.const[u8], 2)  # at a space that follows neither ASCII whitespace nor `▁`, which ends in 0x81
-AFTER_VISIBLE = c.declare(c.const[u8], 4)  # at a space that follows visible ASCII
-LINE_END = c.declare(c.const[u8], 8)
-WORD_END = c.declare(c.const[u8], 16)  # but not at an apostrophe
-AFTER_SOLID = c.declare(c.const[u8], 32)  # at a space that follows no whitespace of any kind
-LINE_START = c.declare(c.const[u8], 64)  # but not at a slash
-BEFORE_NO_DIGIT = c.declare(c.const[u8], 128)  # at a space or tab that visible ASCII follows, but no digit
+RULE_COUNT = c.declare(c.const[u32], 12)
+BEFORE_SOLID = c.declare(c.const[u16], 1)  # at a space or tab that no whitespace follows
+AFTER_WORD = c.declare(c.const[u16], 2)  # at a space that follows neither ASCII whitespace nor `▁`, which ends in 0x81
+AFTER_VISIBLE = c.declare(c.const[u16], 4)  # at a space that follows visible ASCII
+LINE_END = c.declare(c.const[u16], 8)
+WORD_END = c.declare(c.const[u16], 16)  # but not at an apostrophe
+AFTER_SOLID = c.declare(c.const[u16], 32)  # at a space that follows no whitespace of any kind
+LINE_START = c.declare(c.const[u16], 64)  # but not at a slash
+BEFORE_NO_DIGIT = c.declare(c.const[u16], 128)  # at a space or tab that visible ASCII follows, but no digit
+WORD_START = c.declare(c.const[u16], 256)  # after ASCII punctuation, but not after an apostrophe
+HUMP = c.declare(c.const[u16], 512)  # inside camelCase, but not at E or L, which may end a contraction
+AFTER_MARKS = c.declare(c.const[u16], 1024)  # as WORD_START, where a space or punctuation but no slash comes earlier
+BEFORE_QUOTE = c.declare(c.const[u16], 2048)  # between a word and U+2000 to U+203F: curly quotes and dashes
 GATHER_BITS = c.declare(c.const[u64], 0x0102040810204080)  # a product with it has each byte's low bit in its top byte
 
 BIT_PLACES = c.declare(u16[2048])  # from 8 * m on: which bits of m are set, counting from 1; then zeros
@@ -87,7 +91,16 @@ def ends_solid(byte: u8) -> u8:
 @c.inline
 @c.nogil
 @c.exceptval(check=False)
-def only_if(rules: u8, rule: u8) -> u8:
+def leads_mark(byte: u8) -> u8:
+    """No rule cuts between such a byte and punctuation, so it is still there when AFTER_MARKS counts on it."""
+    return is_between(byte, 32, 126) & ~(is_alphanumeric(byte) | is_byte(byte, 47))
+
+
+@c.cfunc
+@c.inline
+@c.nogil
+@c.exceptval(check=False)
+def only_if(rules: u16, rule: u16) -> u8:
     return -c.cast(u8, rules & rule != 0)
 
 
@@ -95,12 +108,14 @@ def only_if(rules: u8, rule: u8) -> u8:
 @c.inline
 @c.nogil
 @c.exceptval(check=False)
-def is_cut_among(rules: u8, before: u8, here: u8, after: u8, words: c.p_uchar, solids: c.p_uchar) -> u8:
-    """`words` and `solids` have the results of `is_alphanumeric` and `is_solid`, from `before` on."""
+def is_cut_among(rules: u16, is_led: u8, before: u8, here: u8, after: u8, words: c.p_uchar, solids: c.p_uchar) -> u8:
+    """`words` and `solids` hold `is_alphanumeric` and `is_solid` from `before` on; `is_led` is for the byte earlier."""
     space: u8 = is_byte(here, 32)
     blank: u8 = space | is_byte(here, 9)
     line_end: u8 = is_byte(here, 10) | is_byte(here, 13)
     not_word: u8 = (is_between(here, 32, 126) | line_end) & ~(words[1] | is_byte(here, 39))
+    word_start: u8 = is_between(before, 33, 126) & ~words[0] & words[1]
+    capital: u8 = is_between(here, 65, 90) & ~(is_byte(here, 69) | is_byte(here, 76))
     return 1 & (
         only_if(rules, BEFORE_SOLID) & blank & solids[2]
         | only_if(rules, BEFORE_NO_DIGIT) & blank & is_between(after, 33, 126) & ~is_between(after, 48, 57)
@@ -109,6 +124,10 @@ def is_cut_among(rules: u8, before: u8, here: u8, after: u8, words: c.p_uchar, s
         | only_if(rules, AFTER_VISIBLE) & space & is_between(before, 33, 126)
         | only_if(rules, LINE_END) & line_end & is_between(before, 33, 126)
         | only_if(rules, WORD_END) & words[0] & not_word
+        | only_if(rules, WORD_START) & word_start & ~is_byte(before, 39)
+        | only_if(rules, AFTER_MARKS) & word_start & is_led
+        | only_if(rules, BEFORE_QUOTE) & words[0] & is_byte(here, 0xE2) & is_byte(after, 0x80)
+        | only_if(rules, HUMP) & is_between(before, 97, 122) & capital
         | only_if(rules, LINE_START) & is_byte(before, 10) & solids[1] & ~is_byte(here, 47)
     )
 
@@ -117,8 +136,8 @@ def is_cut_among(rules: u8, before: u8, here: u8, after: u8, words: c.p_uchar, s
 @c.inline
 @c.nogil
 @c.exceptval(check=False)
-def is_cut(rules: u8, before: u8, here: u8, after: u8) -> u8:
-    """Whether a chunk starts at `here`: 1 or 0. There is no branch, so that a loop vectorises."""
+def is_cut(rules: u16, earlier: u8, before: u8, here: u8, after: u8) -> u8:
+    """Whether a chunk starts at `here`: 1 or 0. An `earlier` of 0 may stand for any: fewer cuts are as safe."""
     words = c.declare(u8[2])
     solids = c.declare(u8[3])
     words[0], words[1], solids[1], solids[2] = (
@@ -127,54 +146,68 @@ def is_cut(rules: u8, before: u8, here: u8, after: u8) -> u8:
         is_solid(here),
         is_solid(after),
     )
-    return is_cut_among(rules, before, here, after, words, solids)
+    return is_cut_among(rules, leads_mark(earlier), before, here, after, words, solids)
 
 
 @c.cfunc
 @c.inline
 @c.nogil
 @c.exceptval(check=False)
-def is_cut_at(rules: u8, text: c.p_uchar, at: c.size_t, size: c.size_t) -> u8:
-    return is_cut(rules, text[at - 1], text[at], text[at + 1] if at + 1 < size else 0)
+def is_cut_at(rules: u16, text: c.p_uchar, at: c.size_t, size: c.size_t) -> u8:
+    return is_cut(rules, 0, text[at - 1], text[at], text[at + 1] if at + 1 < size else 0)
 
 
 @c.cfunc
 @c.inline
 @c.nogil
 @c.exceptval(check=False)
-def flag_by(rules: u8, text: c.p_uchar, size: c.size_t, flags: c.p_uchar) -> c.void:
-    """Flag `i` is for a cut at `i + 1`."""
+def flag_by(rules: u16, text: c.p_uchar, size: c.size_t, flags: c.p_uchar) -> c.void:
+    """Flag `i` is for a cut at `i + 1`. There is no branch, and each loop's constants fit the vector registers."""
     words = c.declare(u8[4224])
     solids = c.declare(u8[4224])
+    leads = c.declare(u8[4224])
     i: c.size_t
+    leads[31] = 0
     for i in range((size + 33) & ~c.cast(c.size_t, 31)):
-        words[i], solids[i] = is_alphanumeric(text[i]), is_solid(text[i])
+        words[i], solids[i], leads[i + 32] = is_alphanumeric(text[i]), is_solid(text[i]), leads_mark(text[i])
     for i in range((size + 31) & ~c.cast(c.size_t, 31)):
-        flags[i] = is_cut_among(rules, text[i], text[i + 1], text[i + 2], c.address(words[i]), c.address(solids[i]))
+        flags[i] = is_cut_among(
+            rules, leads[i + 31], text[i], text[i + 1], text[i + 2], c.address(words[i]), c.address(solids[i])
+        )
 
 
 @c.cfunc
 @c.inline
 @c.nogil
 @c.exceptval(check=False)
-def flag_cuts(rules: u8, text: c.p_uchar, size: c.size_t, flags: c.p_uchar) -> c.void:
-    """Any part of the safe rules will do. A loop for a constant set, which loses little, has half the instructions."""
-    if not ~rules & (BEFORE_SOLID | WORD_END | LINE_START):
-        flag_by(BEFORE_SOLID | WORD_END | LINE_START, text, size, flags)
-    elif not ~rules & (BEFORE_SOLID | WORD_END):
-        flag_by(BEFORE_SOLID | WORD_END, text, size, flags)
-    elif not ~rules & (BEFORE_NO_DIGIT | AFTER_SOLID | WORD_END | LINE_START):
-        flag_by(BEFORE_NO_DIGIT | AFTER_SOLID | WORD_END | LINE_START, text, size, flags)
-    elif not ~rules & (AFTER_WORD | WORD_END | LINE_START):
-        flag_by(AFTER_WORD | WORD_END | LINE_START, text, size, flags)
-    else:
+def flag_if_safe(safe: u16, rules: u16, text: c.p_uchar, size: c.size_t, flags: c.p_uchar) -> c.bint:
+    if not ~safe & rules:
         flag_by(rules, text, size, flags)
+    return not ~safe & rules
 
 
 @c.cfunc
 @c.nogil
 @c.exceptval(check=False)
-def find_cuts(rules: u8, text: c.p_uchar, size: c.size_t, cuts: c.pointer[u16]) -> c.size_t:
+def flag_cuts(safe: u16, text: c.p_uchar, size: c.size_t, flags: c.p_uchar) -> c.void:
+    """Any part of the safe rules will do. A loop for a constant set, which loses little, has half the instructions."""
+    usual: u16 = WORD_END | BEFORE_QUOTE
+    if not (
+        flag_if_safe(safe, WORD_END | BEFORE_SOLID | WORD_START | LINE_START, text, size, flags)
+        or flag_if_safe(safe, usual | BEFORE_SOLID | WORD_START | LINE_END, text, size, flags)
+        or flag_if_safe(safe, usual | BEFORE_SOLID | AFTER_MARKS | LINE_START | HUMP, text, size, flags)
+        or flag_if_safe(safe, usual | BEFORE_SOLID | AFTER_MARKS | LINE_START, text, size, flags)
+        or flag_if_safe(safe, usual | BEFORE_NO_DIGIT | AFTER_SOLID | AFTER_MARKS | LINE_START, text, size, flags)
+        or flag_if_safe(safe, usual | BEFORE_NO_DIGIT | AFTER_SOLID | WORD_START | LINE_END, text, size, flags)
+        or flag_if_safe(safe, usual | AFTER_WORD | WORD_START | LINE_START, text, size, flags)
+    ):
+        flag_by(safe, text, size, flags)
+
+
+@c.cfunc
+@c.nogil
+@c.exceptval(check=False)
+def find_cuts(rules: u16, text: c.p_uchar, size: c.size_t, cuts: c.pointer[u16]) -> c.size_t:
     """Returns how many whole chunks lie in the text's first BLOCK bytes. Chunk `i` is `cuts[i]` to `cuts[i + 1]`.
 
     The text starts a chunk, is not empty, and has SLACK after it. `cuts` has room for BLOCK + 16 items. If the result
@@ -211,13 +244,13 @@ def find_cuts(rules: u8, text: c.p_uchar, size: c.size_t, cuts: c.pointer[u16]) 
 @c.cfunc
 @c.nogil
 @c.exceptval(check=False)
-def long_chunk_end(rules: u8, text: c.p_uchar, size: c.size_t) -> c.size_t:
+def long_chunk_end(rules: u16, text: c.p_uchar, size: c.size_t) -> c.size_t:
     end: c.size_t = BLOCK
     while end + 65 < size:
         found: u8 = 0
         i: c.size_t
         for i in range(64):
-            found |= is_cut(rules, text[end + i - 1], text[end + i], text[end + i + 1])
+            found |= is_cut(rules, 0, text[end + i - 1], text[end + i], text[end + i + 1])
         if found:
             break
         end += 64
@@ -226,23 +259,26 @@ def long_chunk_end(rules: u8, text: c.p_uchar, size: c.size_t) -> c.size_t:
     return end
 
 
+@c.cfunc
+def is_cut_in(rule: u16, around: bytes) -> c.bint:
+    return is_cut(rule, around[0], around[1], around[2], around[3])
+
+
 def cut_rules() -> list:
-    """Each rule as three sets of bytes: before, here and after. A rule is their product, so any one cut reveals it."""
+    """Each rule as four sets of bytes: earlier, before, here and after. It is their product, so one cut reveals it."""
     rules = []
-    rule: u8
-    pair: u32
-    byte: u32
     for number in range(RULE_COUNT):
-        rule, pair = 1 << number, 0
-        while not is_cut(rule, pair >> 8, pair & 255, 97):
-            pair += 1
-        before, here, after = set(), set(), set()
-        for byte in range(256):
-            if is_cut(rule, byte, pair & 255, 97):
-                before.add(byte)
-            if is_cut(rule, pair >> 8, byte, 97) and not 0x80 <= byte < 0xC0:
-                here.add(byte)
-            if is_cut(rule, pair >> 8, pair & 255, byte):
-                after.add(byte)
-        rules.append((frozenset(before), frozenset(here), frozenset(after)))
+        rule, sets = 1 << number, []
+        for around in (b" a a", b" a\na", b" \naa", b" (aa", b" aAa", b" a\xe2\x80"):
+            if is_cut_in(rule, around):
+                break
+        else:
+            raise AssertionError(f"rule {number} has no example here")
+        for place in range(4):
+            members = set()
+            for byte in range(256):
+                if is_cut_in(rule, around[:place] + bytes([byte]) + around[place + 1 :]):
+                    members.add(byte)
+            sets.append(frozenset(members.difference(range(0x80, 0xC0)) if place == 2 else members))
+        rules.append(tuple(sets))
     return rules

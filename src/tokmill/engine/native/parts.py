@@ -44,7 +44,7 @@ def is_seam(pipeline: Pipeline, source: c.pointer[Source], at: c.size_t, rules: 
     if here >= 0x80 and before != 10 or before >> 11 == 0x1B or here >> 11 == 0x1B or after >> 11 == 0x1B:
         return False
     second: u8 = edge_byte(source, at + 1, False) if here < 0x80 else 0x80
-    if not is_cut(pipeline.cut_rules, edge_byte(source, at - 1, True), edge_byte(source, at, False), second):
+    if not is_cut(pipeline.cut_rules, 0, edge_byte(source, at - 1, True), edge_byte(source, at, False), second):
         return False
     if not rules.scans:
         return True

@@ -2,6 +2,7 @@
 
 import cython as c
 from cython.cimports.libc.stdint import uint8_t as u8
+from cython.cimports.libc.stdint import uint16_t as u16
 from cython.cimports.libc.stdint import uint32_t as u32
 
 from tokmill.engine.native.added import Finder, Rules
@@ -112,7 +113,7 @@ class Pipeline:
     strips: c.bint  # some added token takes the whitespace beside it
     outer_needs_origins: c.bint
     model: Model
-    cut_rules: u8
+    cut_rules: u16
     edges: u32  # those of HEAD, TAIL and FIRST that make a difference to some stage
     remembers_runs: c.bint
     is_guarded: c.bint  # the model may make NONE, or an id that `guarded` marks: that of an added token

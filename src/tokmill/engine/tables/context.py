@@ -19,3 +19,6 @@ class Context(Struct, frozen=True):
     no_last: bool = False  # left may be empty
     no_first: bool = False  # right may be empty
     no_second: bool = False  # right may be a single character
+    earlier: Ranges | None = (
+        None  # the character before `last`, if left is known to have one; `proof.py` alone carries it
+    )

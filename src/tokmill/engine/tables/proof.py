@@ -1,6 +1,6 @@
 """Proves cut rules safe: that the chunks, each encoded alone, give the ids of the whole, for every text.
 
-One cut is enough to reason about. Cuts are made from left to right, and each leaves the three bytes that justify the
+One cut is enough to reason about. Cuts are made from left to right, and each leaves the bytes that justify the
 next one in place. The proof follows that cut through the steps, knowing only which characters may stand around it.
 Every step must do to the two sides what it does to the whole, until a splitter parts them anyway. If none does, the
 model must be unable to join them. Whatever cannot be shown is unsafe.
@@ -14,18 +14,19 @@ from tokmill import spec as parts
 from tokmill.engine.tables.context import Context
 from tokmill.engine.tables.normalizers import across_cut
 from tokmill.engine.tables.plan import FindAdded, Match, Plan, Prefix, Step
-from tokmill.engine.tables.proof_matches import sides, starts_no_match
+from tokmill.engine.tables.proof_matches import is_in_no_match, sides, starts_no_match
 from tokmill.engine.tables.proof_model import splits_freely
 from tokmill.pattern import compile_pattern
 from tokmill.unicode.classes import ranges
 from tokmill.unicode.sets import EVERYTHING, LAST_CODE_POINT, Ranges, difference, of_points, of_text, union
 
-# Cuts between the bytes x and y of x y z, wherever each is in its set. Past the end of the text, z is 0.
-Rule = tuple[frozenset[int], frozenset[int], frozenset[int]]
+# Cuts between the bytes x and y of w x y z, wherever each is in its set. Outside the text, w and z are 0.
+Rule = tuple[frozenset[int], frozenset[int], frozenset[int], frozenset[int]]
 
 MAX_STEPS = 32  # the search is quadratic in them; a longer pipeline runs uncut
 
 _SPLITTERS = (Match, parts.FixedLength, parts.UnicodeScripts)
+_VISIBLE = frozenset(range(32, 127))
 _PARTED = Context((), (), ())  # no piece spans the cut, so later steps see the same pieces either way
 LEADS = (  # the characters that start with each byte
     {byte: (byte, byte) for byte in range(0x80)}
@@ -55,7 +56,7 @@ def prove(spec: parts.Spec, plan: Plan, rules: Sequence[Rule]) -> tuple[int, lis
     for outer in range(len(plan.steps) + 1 if len(plan.steps) <= MAX_STEPS else 0):
         if _may_run_on_chunks(plan.steps, outer):
             safe = [is_safe(plan.steps[outer:], context) for context in contexts]
-            if any(holds and ord(" ") in here for holds, (_, here, _) in zip(safe, rules, strict=True)):
+            if any(holds and ord(" ") in here for holds, (_, _, here, _) in zip(safe, rules, strict=True)):
                 return outer, safe
             if any(safe) and not fallback:
                 fallback = outer, safe
@@ -72,16 +73,19 @@ def _may_run_on_chunks(steps: list[Step], outer: int) -> bool:
     return FindAdded() not in steps[outer:]
 
 
-def _context(before: frozenset[int], here: frozenset[int], after: frozenset[int]) -> Context:
+def _context(earlier: frozenset[int], before: frozenset[int], here: frozenset[int], after: frozenset[int]) -> Context:
     last = of_points(byte for byte in before if byte < 0x80)
     if any(0x80 <= byte < 0xC0 for byte in before):
         # Every 64th character ends in the same byte. Of those that a rule excludes, only spaces matter to a proof.
         spaces = [*(point for low, high in ranges("whitespace") for point in range(low, high + 1)), ord("▁")]
         excluded = of_points(point for point in spaces if chr(point).encode()[-1] not in before)
         last = union(last, difference(((0x80, LAST_CODE_POINT),), excluded))
+    known = of_points(earlier) if earlier <= _VISIBLE else None
+    if (here, after) == ({0xE2}, {0x80}):
+        return Context(last, ((0x2000, 0x203F),), EVERYTHING, no_second=True, earlier=known)
     if any(byte >= 0x80 for byte in here):
-        return Context(last, _starting_with(here), EVERYTHING, no_second=True)
-    return Context(last, _starting_with(here), _starting_with(after), no_second=0 in after)
+        return Context(last, _starting_with(here), EVERYTHING, no_second=True, earlier=known)
+    return Context(last, _starting_with(here), _starting_with(after), no_second=0 in after, earlier=known)
 
 
 def _starting_with(leads: frozenset[int]) -> Ranges:
@@ -95,6 +99,7 @@ def _follow(steps: list[Step], start: Context) -> Context | None:
     for step in steps:
         if context is None or context is _PARTED:
             break
+        earlier = context.earlier if _keeps_earlier(step, context) else None
         match step:
             case Match():
                 context, looks_real = _across_match(step, context, looks_real), True
@@ -111,7 +116,19 @@ def _follow(steps: list[Step], start: Context) -> Context | None:
             case _:
                 ignores_edges = isinstance(step, parts.ByteLevelNormalizer)
                 context = across_cut(step, context) if ignores_edges or not looks_real else None
+        if context is not None and context is not _PARTED:
+            context = replace(context, earlier=earlier)
     return context
+
+
+def _keeps_earlier(step: Step, context: Context) -> bool:
+    """Whether the two characters before the cut stay as they are, and in one piece."""
+    if context.earlier is None:
+        return False
+    both = union(context.earlier, context.last)
+    if isinstance(step, Match):
+        return step.automaton is not None and is_in_no_match(step.automaton, both)
+    return isinstance(step, parts.UnicodeForm) and union(both, context.first)[-1][1] < 0x80
 
 
 def _across_match(step: Match, context: Context, looks_real: bool) -> Context | None:

@@ -1,6 +1,7 @@
 """What a pattern does at a cut, read from its automaton."""
 
 from bisect import bisect_left
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -25,14 +26,16 @@ def sides(automaton: Automaton, context: Context, left_has_tail: bool) -> tuple[
     steps, edge = automaton.steps, END if left_has_tail else CUT
     last, first = _classes(automaton, context.last), _classes(automaton, context.first)
     second = _classes(automaton, context.second) | ({END} if context.no_second else set())
-    arrivals = {column: {row[column] >> 1 for row in steps} - {DEAD} for column in last}
+    sure = _sure_states(automaton)
+    readers = _readers(automaton, context.earlier, last)
+    arrivals = {column: {steps[state][column] >> 1 for state in readers} - {DEAD} for column in last}
 
     def may_match(state: int) -> bool:
         """After the first character on the right. Every state but the dead one leads to some match."""
         return any(steps[state][column] for column in second)
 
     def must_match(state: int) -> bool:
-        return all(steps[state][column] & 1 or _always_ends(steps[steps[state][column] >> 1]) for column in second)
+        return all(steps[state][column] & 1 or steps[state][column] >> 1 in sure for column in second)
 
     for state in set().union(*arrivals.values()):
         row = steps[state]
@@ -55,12 +58,41 @@ def sides(automaton: Automaton, context: Context, left_has_tail: bool) -> tuple[
     )
 
 
+def _readers(automaton: Automaton, earlier: Ranges | None, last: set[int]) -> set[int]:
+    """The states in which a search may come to the last character before the cut.
+
+    One starts there only if the earlier character may lie in a gap, or end a match that no longer one is sure to beat.
+    """
+    steps = automaton.steps
+    if earlier is None:
+        return set(range(len(steps)))
+    columns = _classes(automaton, earlier)
+    states = {row[column] >> 1 for row in steps for column in columns}
+    opened = {steps[START][column] >> 1 for column in columns}
+    may_start = any(
+        (steps[state][column] & 1 or state in opened) and steps[state][column] >> 1 not in _sure_states(automaton)
+        for state in states
+        for column in last
+    )
+    return states | {START} if may_start else states
+
+
+def is_in_no_match(automaton: Automaton, characters: Ranges) -> bool:
+    return not any(row[column] >> 1 for column in _classes(automaton, characters) for row in automaton.steps)
+
+
 def starts_no_match(automaton: Automaton, characters: Ranges) -> bool:
     return not any(automaton.steps[START][column] for column in _classes(automaton, characters))
 
 
-def _always_ends(row: list[int]) -> bool:
-    return all(step & 1 for step in row)
+@lru_cache(maxsize=8)
+def _sure_states(automaton: Automaton) -> set[int]:
+    """The states from which a search finds a match that ends here or later, whatever follows."""
+    steps = automaton.steps
+    sure = {state for state, row in enumerate(steps) if row[END] & row[CUT] & 1}
+    while (kept := {state for state in sure if all(step & 1 or step >> 1 in sure for step in steps[state])}) != sure:
+        sure = kept
+    return sure
 
 
 def _runs_between(automaton: Automaton, low: int, high: int) -> list[tuple[int, int]]:

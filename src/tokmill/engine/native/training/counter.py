@@ -53,7 +53,7 @@ def utf8(text: object) -> bytes:
 class Cutter:
     """Where one pipeline's text may be cut. Immutable."""
 
-    rules: u8
+    rules: u16
     edges: u32
     trie: bytes
     specials: c.pointer[TrieNode]
@@ -188,7 +188,7 @@ class Tally:
     @c.cfunc
     @c.nogil
     @c.exceptval(-1)
-    def add_chunks(self, rules: u8, text: c.p_uchar, size: c.size_t, edges: u32) -> c.int:
+    def add_chunks(self, rules: u16, text: c.p_uchar, size: c.size_t, edges: u32) -> c.int:
         cuts = c.declare(u16[4112])
         while size:
             count: c.size_t = find_cuts(rules, text, size, cuts)

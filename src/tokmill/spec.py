@@ -221,6 +221,10 @@ class Unigram(Part, frozen=True, dict=True):
     def vocab(self) -> dict[str, int]:
         return dict(zip(map(itemgetter(0), self.pieces), range(len(self.pieces)), strict=True))
 
+    def atom_scores(self) -> dict[str, float]:
+        """sentencepiece scores a user-defined symbol by its length, whatever the file says."""
+        return {atom: 0.1 * (len(atom.encode()) - 1) for atom in self.atoms}
+
 
 class WordLevel(Part, frozen=True):
     """With no `unk`, or one that is not in the vocabulary, an unknown word is an error."""

@@ -55,7 +55,7 @@ def _escaped(text: str) -> str:
 def _unigram(model: Unigram, added: set[str]) -> Unigram:
     """sentencepiece gives a user-defined symbol a score of its own, and never matches an inert piece."""
     scores = dict.fromkeys(set(model.inert) - added, _OUT_OF_REACH)
-    scores |= {atom: 0.1 * (len(atom.encode()) - 1) for atom in model.atoms}
+    scores |= model.atom_scores()
     return replace(model, pieces=[(piece, scores.get(piece, score)) for piece, score in model.pieces])
 
 

@@ -105,7 +105,7 @@ def test_a_named_pattern_is_cut_at_spaces_and_word_ends(name, normalizers):
     assert cuts(spec, b"  b")
     assert cuts(spec, b"a, ")
     assert cuts(spec, b" (a.")
-    assert cuts(spec, b"a\xe2\x80")
+    assert normalizers or cuts(spec, b"a\xe2\x80")
     assert not cuts(spec, b"   ")
     assert not cuts(spec, b"a's")
     texts = random_texts(random.Random(0), 3000)

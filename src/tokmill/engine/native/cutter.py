@@ -182,7 +182,7 @@ def flag_by(rules: u16, text: c.p_uchar, size: c.size_t, flags: c.p_uchar) -> c.
 @c.exceptval(check=False)
 def flag_if_safe(safe: u16, rules: u16, text: c.p_uchar, size: c.size_t, flags: c.p_uchar) -> c.bint:
     if not ~safe & rules:
-        flag_by(rules, text, size, flags)
+        flag_by(rules | safe & BEFORE_QUOTE, text, size, flags)
     return not ~safe & rules
 
 
@@ -191,15 +191,14 @@ def flag_if_safe(safe: u16, rules: u16, text: c.p_uchar, size: c.size_t, flags: 
 @c.exceptval(check=False)
 def flag_cuts(safe: u16, text: c.p_uchar, size: c.size_t, flags: c.p_uchar) -> c.void:
     """Any part of the safe rules will do. A loop for a constant set, which loses little, has half the instructions."""
-    usual: u16 = WORD_END | BEFORE_QUOTE
     if not (
         flag_if_safe(safe, WORD_END | BEFORE_SOLID | WORD_START | LINE_START, text, size, flags)
-        or flag_if_safe(safe, usual | BEFORE_SOLID | WORD_START | LINE_END, text, size, flags)
-        or flag_if_safe(safe, usual | BEFORE_SOLID | AFTER_MARKS | LINE_START | HUMP, text, size, flags)
-        or flag_if_safe(safe, usual | BEFORE_SOLID | AFTER_MARKS | LINE_START, text, size, flags)
-        or flag_if_safe(safe, usual | BEFORE_NO_DIGIT | AFTER_SOLID | AFTER_MARKS | LINE_START, text, size, flags)
-        or flag_if_safe(safe, usual | BEFORE_NO_DIGIT | AFTER_SOLID | WORD_START | LINE_END, text, size, flags)
-        or flag_if_safe(safe, usual | AFTER_WORD | WORD_START | LINE_START, text, size, flags)
+        or flag_if_safe(safe, WORD_END | BEFORE_SOLID | WORD_START | LINE_END, text, size, flags)
+        or flag_if_safe(safe, WORD_END | BEFORE_SOLID | AFTER_MARKS | LINE_START | HUMP, text, size, flags)
+        or flag_if_safe(safe, WORD_END | BEFORE_SOLID | AFTER_MARKS | LINE_START, text, size, flags)
+        or flag_if_safe(safe, WORD_END | BEFORE_NO_DIGIT | AFTER_SOLID | AFTER_MARKS | LINE_START, text, size, flags)
+        or flag_if_safe(safe, WORD_END | BEFORE_NO_DIGIT | AFTER_SOLID | WORD_START | LINE_END, text, size, flags)
+        or flag_if_safe(safe, WORD_END | AFTER_WORD | WORD_START | LINE_START, text, size, flags)
     ):
         flag_by(safe, text, size, flags)
 

@@ -8,7 +8,6 @@ from tokmill.engine.tables.trie import build_search_trie, build_trie
 from tokmill.spec import Unigram, WordLevel, WordPiece
 
 _UNKNOWN_PENALTY = 10.0
-_ATOM_SCORE_PER_BYTE = 0.1
 
 
 def build_word_level(model: WordLevel, ids: dict[bytes, int]) -> dict[str, Any]:
@@ -29,8 +28,8 @@ def build_unigram(model: Unigram, vocab: dict[str, int], ids: dict[bytes, int]) 
     if model.sentencepiece:
         unusual = {*model.atoms, *model.inert}
         lowest = min((score for piece, score in model.pieces if piece not in unusual), default=0.0)
-        for atom in model.atoms:
-            scores[vocab[atom]] = _ATOM_SCORE_PER_BYTE * (len(atom.encode()) - 1)
+        for atom, score in model.atom_scores().items():
+            scores[vocab[atom]] = score
         *scores, unknown_score = array("f", [*scores, lowest - _UNKNOWN_PENALTY])
     else:
         unknown_score = min(scores, default=0.0) - _UNKNOWN_PENALTY

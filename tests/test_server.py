@@ -118,7 +118,7 @@ def test_an_interruption_ends_a_batch_and_its_threads(threads):
 @pytest.mark.parametrize("kind", ["bpe", "unigram"])
 def test_an_interruption_ends_the_work_on_one_long_piece(kind, threads):
     tok, running = pair(kind)[0], threading.active_count()
-    with pytest.raises(KeyboardInterrupt) as caught, interrupted_once_at_work(after=0.3):
+    with pytest.raises(KeyboardInterrupt) as caught, interrupted_once_at_work(after=0.15):
         tok.encode_batch(["l" * 30_000_000] * threads, threads=threads)
     assert any("check_interruptions" in entry.name for entry in caught.traceback), "the piece was finished first"
     assert threading.active_count() == running

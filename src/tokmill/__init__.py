@@ -17,7 +17,7 @@ from tokmill.errors import (
     VocabularyError,
 )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 TYPE_CHECKING = False  # importing `typing` takes longer than loading a tokenizer
 if TYPE_CHECKING:

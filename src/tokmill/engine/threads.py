@@ -46,9 +46,8 @@ def run_together(work: Callable[[], None], count: int, cancel: Callable[[], None
         for helper in helpers:
             helper.start()
         attempt()
-        for helper in helpers:
-            if not errors:
-                helper.join()
+        for helper in helpers if not errors else ():
+            helper.join()
     finally:
         if cancel:
             cancel()

@@ -9,7 +9,7 @@ from cython.cimports.libc.stdint import uint32_t as u32
 from tokmill.engine import explaining
 from tokmill.engine.native.added import Refusal
 from tokmill.engine.native.blocks import checksum, zeroed_block
-from tokmill.engine.native.cutter import cut_rules
+from tokmill.engine.native.cut_rules import cut_rules
 from tokmill.engine.native.jobs import Job
 from tokmill.engine.native.lists import to_list, to_lists
 from tokmill.engine.native.memory import Buffer, address_of, extend

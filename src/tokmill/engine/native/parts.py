@@ -6,7 +6,7 @@ from cython.cimports.libc.stdint import uint32_t as u32
 
 from tokmill.engine.native.added import Rules
 from tokmill.engine.native.chunks import encode_segment
-from tokmill.engine.native.cutter import is_cut
+from tokmill.engine.native.cut_rules import is_cut
 from tokmill.engine.native.memo import AS_CHUNK
 from tokmill.engine.native.memory import Buffer, extend
 from tokmill.engine.native.pieces import HEAD, MAX_PIECE, NONE, TAIL, Piece, check_piece_size, new_piece

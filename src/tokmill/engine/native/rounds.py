@@ -13,7 +13,8 @@ from tokmill.engine.native.memory import Buffer, copy_ids, extend, reserve
 from tokmill.engine.native.pieces import Piece, set_piece
 from tokmill.engine.native.pipeline import FIRST, Flow, Worker, restart, track_origins
 
-# A round ends after the block in which it reaches either number. A block has at most 4,096 chunks.
+# A round ends after the block in which it reaches either number. A block has at most 4,096 chunks, and the
+# arrays of a `Round` have room for that many more.
 HITS_IN_A_ROUND = c.declare(c.const[c.size_t], 8192)
 MISSES_IN_A_ROUND = c.declare(c.const[c.size_t], 128)  # enough for their waits for memory to overlap
 MOST_HOT_IDS = c.declare(c.const[u32], 16)  # of one chunk

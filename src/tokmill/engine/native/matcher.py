@@ -63,7 +63,7 @@ class Matcher:
             self.steps = c.cast(c.pointer[Step], address_of(tables["steps"]))
             self.first_row, self.gap_row = tables["first_row"], tables["gap_row"]
             open_point_map(c.address(self.classes), tables["classes"])
-            self.word_starts = c.cast(c.p_uchar, address_of(tables["word_starts"]))
+            self.word_starts = c.cast(c.p_uchar, optional_address(tables, "word_starts"))
             self.is_lead = c.cast(c.p_uchar, optional_address(tables, "is_lead"))
 
     @c.cfunc
@@ -75,7 +75,7 @@ class Matcher:
 
         `word_starts` marks the two characters for which the automaton says so.
         """
-        if self.steps == c.NULL or not 2 <= piece.size <= 17 or piece.text[0] | piece.text[1] > 127:
+        if self.word_starts == c.NULL or not 2 <= piece.size <= 17 or piece.text[0] | piece.text[1] > 127:
             return False
         half: c.size_t
         wrong: u64 = self.word_starts[piece.text[0] << 7 | piece.text[1]] ^ 1

@@ -62,7 +62,8 @@ def _matcher(pattern: Pattern, automaton: Automaton | None) -> dict[str, Any]:
     tables: dict[str, Any] = {"source": pattern.source, "dialect": pattern.dialect}
     if automaton is not None:
         tables |= _steps(automaton) | _leads(automaton) | {"classes": point_map(automaton.classes)}
-        tables["word_starts"] = _word_starts(automaton, tables["classes"]["plane"])
+        if "is_lead" not in tables:
+            tables["word_starts"] = _word_starts(automaton, tables["classes"]["plane"])
     return tables
 
 

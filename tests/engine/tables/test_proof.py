@@ -167,6 +167,14 @@ def test_a_pattern_that_looks_across_a_space_is_not_cut_there(source):
     assert_paths_agree(Tokenizer(build_tables(spec)), Tokenizer(build_tables(spec, fast=False)), texts)
 
 
+@pytest.mark.parametrize("masked", [" ", "<0x20>"])
+def test_a_token_that_the_policy_masks_counts_as_unknown(masked):
+    vocab = numbered(["<unk>", "a", *([" "] if masked == " " else BYTE_TOKENS)])
+    model = BPE(vocab, [], unk="<unk>", fuse_unk=True, byte_fallback=masked != " ")
+    tok = Tokenizer.from_spec(Spec(model, added=(AddedToken(masked, vocab[masked], True),)))
+    assert tok.encode("a   a", special="text") == [vocab["a"], vocab["<unk>"], vocab["a"]]
+
+
 def test_steps_that_cannot_be_cut_run_on_the_whole_text_first():
     spec = Spec(TELLTALE, (parts.Replace(Pattern("a b"), "c"), parts.Lowercase()), (parts.WhitespaceSplit(),))
     outer, safe = prove(spec, plan(spec), RULES)

@@ -46,15 +46,15 @@ def align_piece(
     if is_guarded and rules.banned != c.NULL and holds_any(tokens.ids, tokens.count, rules.banned):
         tokens.banned, tokens.count = rules.banned, 0
         worker.pipeline.model.encode(piece.text, piece.size, c.address(tokens), c.address(worker.desk.outer.scratch))
-    start: u32 = 0
+    done: u32 = 0
     i: u32
     for i in range(tokens.count):
         end: u32 = tokens.ends[i]
-        start = min(start, end - 1)  # the bytes of one character may share an end
+        start: u32 = min(done, end - 1)  # the bytes of one character may share an end
         if tokens.ids[i] == NONE:
             refuse_token(NONE, piece.origin + start, end - start)
         add_span(out, tokens.ids[i], piece.origin[start].start, piece.origin[end - 1].end, word)
-        start = end
+        done = max(done, end)  # an unknown token that was held back ends before the last
     return is_guarded
 
 

@@ -153,9 +153,8 @@ class Encoder:
         try:
             while start < source.length:
                 end: c.size_t = part_end(self.pipeline, c.address(source), start + stride, c.address(policy.rules))
-                add_spans(worker, c.address(source), start, end, c.address(policy.rules), words, result)
+                start = add_spans(worker, c.address(source), start, end, c.address(policy.rules), words, result)
                 PyErr_CheckSignals()
-                start = end
         except Refusal as refusal:
             error = explaining.refused(self.pipeline.tables, text, index, *refusal.args)  # type: ignore[arg-type]
             raise error from None

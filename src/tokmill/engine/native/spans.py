@@ -30,6 +30,7 @@ def align_part(
     """The exact path alone, with origins."""
     flow: c.pointer[Flow] = c.address(worker.desk.outer)
     i: c.size_t
+    out.size, flow.scratch.has_drifted = 0, False
     open_part(worker, source, start, end, True, rules)
     worker.pipeline.run_stages(flow, worker.pipeline.outer, worker.pipeline.count)
     for i in range(piece_count(flow)):
@@ -103,8 +104,11 @@ def add_spans(
     rules: c.pointer[Rules],
     words: c.bint,
     result: list | None,
-) -> c.int:
-    """Appends the tuples of a part to `result`, if there is one. A refusal comes with indices into the whole text."""
+) -> c.Py_ssize_t:
+    """Appends the tuples of a part to `result`, if there is one, and returns where the part ended.
+
+    A refusal comes with indices into the whole text.
+    """
     out: c.pointer[Buffer] = c.address(worker.desk.spans)
     is_done: c.bint = False
     refusal = None
@@ -120,8 +124,10 @@ def add_spans(
     try:
         with c.nogil:
             if not is_done:
-                out.size = 0
                 align_part(worker, source, start, end, rules, out)
+                if worker.desk.outer.scratch.has_drifted and end < source.length:
+                    end = source.length
+                    align_part(worker, source, start, end, rules, out)
     except Refusal as error:
         refusal = error.args
     index: c.pointer[u32] = c.NULL
@@ -131,7 +137,7 @@ def add_spans(
         raise Refusal(refusal[0], start + index[refusal[1]], start + index[refusal[2]])
     if result is not None:
         add_tuples(c.cast(c.pointer[Span], out.data), out.size // c.sizeof(Span), start, index, words, result)
-    return 0
+    return end
 
 
 @c.cfunc

@@ -42,7 +42,7 @@ def prove(spec: parts.Spec, plan: Plan, rules: Sequence[Rule]) -> tuple[int, lis
     It takes the fewest steps after which the text can be cut at spaces or, failing that, anywhere.
     """
     contexts = [_context(*rule) for rule in rules]
-    merges = splits_freely(spec.model)
+    merges = splits_freely(spec.model, {token.id for token in spec.added})
 
     def is_safe(steps: list[Step], before: Context) -> bool:
         context = _follow(steps, before)

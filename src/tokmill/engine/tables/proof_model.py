@@ -15,18 +15,18 @@ _BYTE_TOKENS = [f"<0x{byte:02X}>" for byte in range(256)]
 _BETWEEN = "\ud800"  # in no text
 
 
-def splits_freely(model: Model) -> "Merges | None":
+def splits_freely(model: Model, added: set[int]) -> "Merges | None":
     """None if no cut inside a piece can be safe."""
     if isinstance(model, BPE) and not (model.prefix or model.suffix or model.ignore_merges):
-        return Merges(model)
+        return Merges(model, added)
     return None
 
 
 class Merges:
     """If nothing can join the symbols on the two sides of a cut, each side merges as it would alone."""
 
-    def __init__(self, model: BPE) -> None:
-        self.model, self.inert = model, set(model.inert)
+    def __init__(self, model: BPE, added: set[int]) -> None:
+        self.model, self.inert, self.added = model, set(model.inert), added
 
     def never_span(self, context: Context) -> bool:
         if not self._symbols_stay_apart(context) or self._stand_ins_merge:
@@ -36,13 +36,17 @@ class Merges:
     def _symbols_stay_apart(self, context: Context) -> bool:
         """An unknown character may fuse with the next, or be dropped so that its neighbours meet."""
         model = self.model
-        if model.byte_fallback and all(token in model.vocab for token in _BYTE_TOKENS):
+        if model.byte_fallback and all(map(self._is_at_hand, _BYTE_TOKENS)):
             return True
         return self._are_tokens(context.first) and (model.unk in model.vocab or self._are_tokens(context.last))
 
     def _are_tokens(self, ranges: Ranges) -> bool:
         characters = (chr(point) for low, high in ranges for point in range(low, high + 1))
-        return all(character in self.model.vocab and character not in self.inert for character in characters)
+        return all(self._is_at_hand(character) and character not in self.inert for character in characters)
+
+    def _is_at_hand(self, token: str) -> bool:
+        """A call's policy may forbid the model to make an added token."""
+        return token in self.model.vocab and self.model.vocab[token] not in self.added
 
     @cached_property
     def _stand_ins_merge(self) -> bool:

@@ -1,5 +1,6 @@
 """Life in a long-running process: threads, other processes, interruptions and memory."""
 
+import collections
 import contextlib
 import gc
 import multiprocessing
@@ -92,10 +93,10 @@ def test_a_process_may_fork_while_other_threads_encode():
 
 
 @contextlib.contextmanager
-def interrupted_once_at_work(after=0.05):
+def interrupted_once_at_work(handler=signal.default_int_handler, every=0):
     """Ctrl-C, but by processor time, so that it comes during the work however busy the machine is."""
-    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_VIRTUAL, after)
+    before = signal.signal(signal.SIGVTALRM, handler)
+    signal.setitimer(signal.ITIMER_VIRTUAL, every or 0.05, every)
     try:
         yield
     finally:
@@ -118,9 +119,18 @@ def test_an_interruption_ends_a_batch_and_its_threads(threads):
 @pytest.mark.parametrize("kind", ["bpe", "unigram"])
 def test_an_interruption_ends_the_work_on_one_long_piece(kind, threads):
     tok, running = pair(kind)[0], threading.active_count()
-    with pytest.raises(KeyboardInterrupt) as caught, interrupted_once_at_work(after=0.15):
-        tok.encode_batch(["l" * 30_000_000] * threads, threads=threads)
-    assert any("check_interruptions" in entry.name for entry in caught.traceback), "the piece was finished first"
+    heard = collections.Counter()
+
+    def on_the_fifth_in_one_call(number, frame):
+        """An engine that listened only between pieces would hear two or three."""
+        place = frame.f_code.co_name, frame.f_lasti
+        heard[place] += place[0] in ("encode_texts", "attempt")
+        if heard[place] == 5:
+            heard[place] += 1
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), interrupted_once_at_work(on_the_fifth_in_one_call, every=0.001):
+        tok.encode_batch(["l" * 20_000_000] * threads, threads=threads)
     assert threading.active_count() == running
     assert tok.encode(LINES[0]) == expected(kind, LINES[0])
 

@@ -1,5 +1,6 @@
 """The page, in a real browser."""
 
+import os
 import shutil
 
 import pytest
@@ -16,7 +17,7 @@ def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on the PATH")
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
+        yield driver.chromium.launch(executable_path=chromium, env=os.environ | {"LD_PRELOAD": ""})  # no sanitizer
 
 
 def opened(browser, html, **options):

@@ -74,6 +74,14 @@ def test_no_cut_takes_away_the_earlier_byte_that_another_counts_on():
         assert not (earlier & left and before & right)
 
 
+@pytest.mark.parametrize("source", ["a $", "a\t$"])
+def test_a_rule_does_not_see_the_byte_after_the_end(source):
+    spec = Spec(TELLTALE, (), (Split(Pattern(rf"{source}|[\s\S]", "tiktoken"), "isolated"),))
+    text = source.removesuffix("$")
+    assert cuts(spec, f"{text}a".encode())
+    assert_paths_agree(Tokenizer(build_tables(spec)), Tokenizer(build_tables(spec, fast=False)), [f"{text}a", text])
+
+
 @pytest.mark.parametrize("name", NAMED)
 def test_every_short_text_of_marks_and_letters_has_the_ids_of_the_exact_path(name):
     spec = Spec(TELLTALE, (), (Split(NAMED[name], "isolated"),))

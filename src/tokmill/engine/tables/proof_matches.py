@@ -1,6 +1,7 @@
 """What a pattern does at a cut, read from its automaton."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from functools import lru_cache
 
 from msgspec import Struct
@@ -85,14 +86,19 @@ def starts_no_match(automaton: Automaton, characters: Ranges) -> bool:
     return not any(automaton.steps[START][column] for column in _classes(automaton, characters))
 
 
+def largest_subset(states: set[int], stays: Callable[[int, set[int]], bool]) -> set[int]:
+    """Drops states until each that is left passes a test, which is given those that are left."""
+    while (kept := {state for state in states if stays(state, states)}) != states:
+        states = kept
+    return states
+
+
 @lru_cache(maxsize=8)
 def _sure_states(automaton: Automaton) -> set[int]:
     """The states from which a search finds a match that ends here or later, whatever follows."""
     steps = automaton.steps
-    sure = {state for state, row in enumerate(steps) if row[END] & row[CUT] & 1}
-    while (kept := {state for state in sure if all(step & 1 or step >> 1 in sure for step in steps[state])}) != sure:
-        sure = kept
-    return sure
+    ending = {state for state, row in enumerate(steps) if row[END] & row[CUT] & 1}
+    return largest_subset(ending, lambda state, sure: all(step & 1 or step >> 1 in sure for step in steps[state]))
 
 
 def _runs_between(automaton: Automaton, low: int, high: int) -> list[tuple[int, int]]:

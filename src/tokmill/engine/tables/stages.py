@@ -9,7 +9,7 @@ from tokmill.engine.tables.normalizers import build_normalizer
 from tokmill.engine.tables.packing import point_map, words
 from tokmill.engine.tables.plan import FindAdded, Match, Prefix, Step
 from tokmill.engine.tables.proof import LEADS
-from tokmill.engine.tables.proof_matches import starts_no_match
+from tokmill.engine.tables.proof_matches import largest_subset, starts_no_match
 from tokmill.errors import LoadError
 from tokmill.pattern import Automaton, compile_pattern, find_matches
 from tokmill.pattern.automaton import START
@@ -49,9 +49,8 @@ def _leads(automaton: Automaton) -> dict[str, Any]:
 def _word_starts(automaton: Automaton, plane: bytes) -> bytes:
     """For each two ASCII characters: whether they and any small letters that follow are always one match."""
     steps, letters = automaton.steps, set(plane[97:123])
-    whole = {state for state, row in enumerate(steps) if row[0] & row[1] & 1}
-    while (kept := {state for state in whole if all(steps[state][kind] >> 1 in whole for kind in letters)}) != whole:
-        whole = kept
+    ending = {state for state, row in enumerate(steps) if row[0] & row[1] & 1}
+    whole = largest_subset(ending, lambda state, kept: all(steps[state][kind] >> 1 in kept for kind in letters))
     rows = {
         row: bytes(steps[row][kind] >> 1 in whole for kind in plane[:128]) for row in {step >> 1 for step in steps[1]}
     }
